@@ -1,0 +1,1 @@
+"""Reading, finding, labelling, splitting and scaling data."""

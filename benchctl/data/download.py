@@ -1,0 +1,86 @@
+"""Fetching one file of the catalogue, verified, and whole or not at all."""
+
+import hashlib
+import http.client
+import logging
+import os
+import shutil
+import urllib.request
+from dataclasses import dataclass
+from pathlib import Path
+
+from rich.console import Console
+from rich.progress import DownloadColumn, Progress
+
+from benchctl.data.reader import read_tables
+from benchctl.data.text import OPENERS, open_binary, read_errors
+from benchctl.errors import InputError
+from benchctl.memory import default_budget
+from benchctl.storage import staged, sweep_partial
+
+log = logging.getLogger(__name__)
+
+SITE = "https://www.csie.ntu.edu.tw/~cjlin/libsvmtools/datasets"
+
+
+@dataclass(frozen=True)
+class RemoteFile:
+    name: str
+    rows: int
+    features: int
+    path: str = ""  # below the site
+    sha256: str | None = None  # of the plain text
+
+
+def plain_sha256(path: Path) -> str:
+    with read_errors(str(path)), open_binary(path) as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+
+
+def download(remote: RemoteFile, folder: Path, *, progress: bool = False) -> Path:
+    url = f"{os.environ.get('BENCHCTL_MIRROR', SITE).rstrip('/')}/{remote.path}"
+    suffix = Path(remote.path).suffix
+    target = folder / (remote.name + (suffix if suffix in OPENERS else ""))
+    try:
+        sweep_partial(folder)
+        with staged(target) as partial:
+            _transfer(url, partial, remote.name, progress)
+            _verify(partial, remote)
+    except (OSError, ValueError, http.client.HTTPException) as error:
+        raise InputError(
+            f"{remote.name}: cannot download it ({error}); fetch {url} yourself and save it as "
+            f"{target}, or as {target.name} in the folder that $BENCHCTL_DATA names"
+        ) from None
+    return target
+
+
+def _transfer(url: str, path: Path, name: str, progress: bool) -> None:
+    console = Console(stderr=True)
+    bar = Progress(
+        *Progress.get_default_columns(),
+        DownloadColumn(),
+        console=console,
+        transient=True,
+        disable=not (progress and console.is_terminal),
+    )
+    with urllib.request.urlopen(url, timeout=30) as response, path.open("wb") as file, bar:
+        size = int(response.headers.get("Content-Length", 0))
+        shutil.copyfileobj(bar.wrap_file(response, total=size, description=name), file)
+        if file.tell() < size:
+            raise ValueError(f"the transfer ended after {file.tell():,} of {size:,} bytes")
+
+
+def _verify(path: Path, remote: RemoteFile) -> None:
+    try:
+        if remote.sha256:
+            problem = plain_sha256(path) != remote.sha256 and "its SHA-256 is not the catalogue's"
+        else:
+            shape = read_tables([path], default_budget())[0].X.shape
+            wanted = (remote.rows, remote.features)
+            problem = shape != wanted and f"its rows and width are {shape}, not {wanted}"
+    except InputError as error:
+        problem = str(error).replace(str(path), remote.name).rpartition("; ")[0]
+    if problem:
+        raise ValueError(problem)
+    if not remote.sha256:
+        log.warning("%s has no pinned SHA-256; only its rows and width were checked", remote.name)

@@ -1,0 +1,18 @@
+"""The one exception that means "the input or an option is wrong", and text for messages."""
+
+
+class InputError(ValueError):
+    """Bad data or options. The message reads `WHERE: cause; remedy`."""
+
+
+def printable(text: str) -> str:
+    """Users' text with control characters and undecodable bytes spelled out."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def describe(error: BaseException) -> str:
+    """An exception on one line."""
+    text = printable(" ".join(str(error).split()))[:500]
+    if isinstance(error, InputError):
+        return text
+    return f"{type(error).__name__}: {text}" if text else type(error).__name__
