@@ -1,0 +1,1 @@
+"""From the SVM through Platt scaling to kernel logistic regression."""

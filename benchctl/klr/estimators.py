@@ -1,0 +1,207 @@
+"""The family's two scikit-learn estimators."""
+
+import warnings
+from typing import Any, Self
+
+import joblib
+import numpy as np
+from scipy.special import expit
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.class_weight import compute_class_weight
+from sklearn.utils.validation import check_array
+
+from benchctl import baseline
+from benchctl.arrays import Array, Matrix
+from benchctl.data.splits import smallest_class, stratified_folds
+from benchctl.domains import FINITE, FLAG, NONE, POSITIVE, SHARE, one_of, whole
+from benchctl.errors import InputError
+from benchctl.klr.duplicates import distinct_rows
+from benchctl.klr.path import CostPath
+from benchctl.klr.sigmoid import INVERTED, fit_sigmoid
+from benchctl.memory import parse_size
+from benchctl.numerics.binary import BinaryClassifier
+from benchctl.numerics.kernels import Kernel
+
+KLR_SOLVER = one_of("auto", "cholesky", "pcg", "gd", "sgd")
+FOLDS = one_of(0) | whole(2, 100)
+
+
+class _KernelClassifier(BinaryClassifier):
+    _domains = {
+        "C": POSITIVE,
+        "kernel": one_of("linear", "poly", "rbf", "sigmoid"),
+        "gamma": POSITIVE | one_of("auto", "scale"),
+        "degree": whole(1, 20),
+        "coef0": FINITE,
+    }
+    kernel: str
+    gamma: float | str
+    degree: int
+    coef0: float
+    class_weight: dict[Any, float] | str | None
+
+    def _kernel_for(self, X: Matrix) -> Kernel:
+        return Kernel(self.kernel, self._gamma(self.gamma, X), self.degree, self.coef0)
+
+    def _weights(self, y: Array, sample_weight: Array | None) -> Array:
+        given = np.ones(len(y)) if sample_weight is None else sample_weight
+        weights = check_array(given, ensure_2d=False, dtype=float, input_name="sample_weight")
+        if weights.shape != y.shape or weights.min() < 0:
+            raise InputError("sample_weight must hold one non-negative weight for each row")
+        index = (y > 0).astype(int)
+        if np.all(np.bincount(index, weights) > 0):
+            weights = (
+                weights
+                * compute_class_weight(
+                    self.class_weight,
+                    classes=self.classes_,
+                    y=self.classes_[index],
+                    sample_weight=weights,
+                )[index]
+            )
+        if not np.all(np.bincount(index, weights) > 0):
+            raise InputError("a class has only zero weights; fitting needs two classes")
+        return weights
+
+    def predict_proba(self, X: Matrix) -> Array:
+        """Probabilities of `classes_`. `decision_function` is their log-odds."""
+        log_odds = self.decision_function(X)
+        return np.column_stack([expit(-log_odds), expit(log_odds)])
+
+    def predict(self, X: Matrix) -> Array:
+        best = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[best]
+
+
+class KernelLogisticRegression(_KernelClassifier):
+    """Minimises |w|^2 / 2 + C sum_i weight_i ln(1 + exp(-y_i (w'phi(x_i) + b))).
+
+    `kernel`, `gamma`, `degree` and `coef0` are as in SVC; gamma="auto" is 1 / n_features.
+    `rank=None` is exact KLR, by `solver`; a number restricts w to that many Nystrom landmarks.
+    The fit stops at a relative duality gap of `tol`, and stays within `max_memory` (such as
+    "4G"; by default half of the machine's). With `warm_start`, refitting the same rows at
+    another C starts from the last solution and reuses its kernel factors.
+
+    After fitting: `objective_`, `gap_`, `gap_precision_`, `converged_`, `n_iter_`, `intercept_`
+    and `n_basis_`, the number of training rows or landmarks with a non-zero coefficient.
+    """
+
+    _domains = _KernelClassifier._domains | {
+        "fit_intercept": FLAG,
+        "solver": KLR_SOLVER,
+        "rank": whole(1) | NONE,
+        "tol": SHARE,
+        "max_iter": whole(1) | NONE,
+    }
+
+    def __init__(
+        self,
+        C: float = 1.0,
+        *,
+        kernel: str = "rbf",
+        gamma: float | str = "auto",
+        degree: int = 3,
+        coef0: float = 0.0,
+        fit_intercept: bool = True,
+        solver: str = "auto",
+        rank: int | None = None,
+        tol: float = 1e-6,
+        max_iter: int | None = None,
+        class_weight: dict[Any, float] | str | None = None,
+        max_memory: str | int | None = None,
+        warm_start: bool = False,
+        random_state: Any = 0,
+    ) -> None:
+        self.C, self.kernel, self.gamma, self.degree, self.coef0 = C, kernel, gamma, degree, coef0
+        self.fit_intercept, self.solver, self.rank = fit_intercept, solver, rank
+        self.tol, self.max_iter, self.class_weight = tol, max_iter, class_weight
+        self.max_memory, self.warm_start, self.random_state = max_memory, warm_start, random_state
+
+    def fit(self, X: Matrix, y: Array, sample_weight: Array | None = None) -> Self:
+        X, y = self._training_data(X, y)
+        weights = self._weights(y, sample_weight)
+        problem = (X, y, weights, self._kernel_for(X), self.fit_intercept, self.solver, self.rank)
+        key = joblib.hash(problem) if self.warm_start else None
+        known_key, path = self.__dict__.pop("_path", (None, None))
+        if key is None or key != known_key:
+            path = CostPath(*problem, parse_size(self.max_memory), self._rng())
+        fit = path.fit(self.C, self.tol, self.max_iter)
+        if self.warm_start:
+            self._path = (key, path)
+        solution, self._model, self.n_basis_ = fit.solution, fit.model, fit.n_basis
+        self.objective_, self.gap_ = solution.objective, solution.gap
+        self.gap_precision_, self.converged_ = solution.precision, solution.converged
+        self.n_iter_, self.intercept_ = solution.n_iter, np.array([solution.intercept])
+        if not solution.converged:
+            message = f"KLR stopped at a gap of {solution.gap:.1e}, above tol={self.tol:g}"
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        return self
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in super().__getstate__().items() if name != "_path"}
+
+    def _scores(self, X: Matrix) -> Array:
+        return self._model(X)
+
+
+class PlattSVM(_KernelClassifier):
+    """LIBSVM's C-SVC with P(positive) = sigmoid(platt_a_ * score + platt_b_).
+
+    The sigmoid is fitted on scores from `folds` stratified folds, `n_jobs` at a time, or on the
+    training scores if `folds=0` or a class has one distinct row. Equal rows share a fold.
+    Labels come from the probabilities, so near the boundary they can differ from the SVM's.
+
+    After fitting: `platt_a_`, `platt_b_`, `n_iter_` and `n_basis_`, the support vectors' number.
+    """
+
+    _domains = _KernelClassifier._domains | {"folds": FOLDS}
+
+    def __init__(
+        self,
+        C: float = 1.0,
+        *,
+        kernel: str = "rbf",
+        gamma: float | str = "auto",
+        degree: int = 3,
+        coef0: float = 0.0,
+        folds: int = 5,
+        class_weight: dict[Any, float] | str | None = None,
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.C, self.kernel, self.gamma, self.degree, self.coef0 = C, kernel, gamma, degree, coef0
+        self.folds, self.class_weight = folds, class_weight
+        self.n_jobs, self.random_state = n_jobs, random_state
+
+    def fit(self, X: Matrix, y: Array, sample_weight: Array | None = None) -> Self:
+        X, y = self._training_data(X, y)
+        kernel = self._kernel_for(X)
+        X, y, weights = _merged(X, y, self._weights(y, sample_weight))
+        is_folded = self.folds > 0 and smallest_class(y) > 1
+        folds = stratified_folds(y, self.folds, self._rng()) if is_folded else []
+        svms = joblib.Parallel(self.n_jobs, prefer="threads")(
+            joblib.delayed(baseline.fit_svm)(X[rows], y[rows], kernel, self.C, weights[rows])
+            for rows in [np.arange(len(y)), *(kept for kept, _ in folds)]
+        )
+        self._model, self.n_iter_ = svms[0].model, svms[0].n_iter
+        self.n_basis_ = len(svms[0].support)
+        scores = np.empty(len(y)) if folds else self._model(X)
+        for svm, (_, held) in zip(svms[1:], folds):
+            scores[held] = svm.model(X[held])
+        self.platt_a_, self.platt_b_ = fit_sigmoid(scores, y, weights)
+        if not all(svm.converged for svm in svms):
+            warnings.warn(baseline.UNFINISHED, ConvergenceWarning, stacklevel=2)
+        if self.platt_a_ <= 0:
+            warnings.warn(INVERTED, stacklevel=2)
+        return self
+
+    def _scores(self, X: Matrix) -> Array:
+        return self.platt_a_ * self._model(X) + self.platt_b_
+
+
+def _merged(X: Matrix, y: Array, weights: Array) -> tuple[Matrix, Array, Array]:
+    """One weighted row for each distinct (row, label), so that a weight equals a repetition."""
+    first, inverse = distinct_rows(X)
+    totals = np.bincount(2 * inverse + (y > 0), weights)
+    kept = np.flatnonzero(totals)
+    return X[first[kept // 2]], 2.0 * (kept % 2) - 1, totals[kept]

@@ -1,0 +1,1 @@
+"""Losses, kernels and descent methods that more than one family uses."""

@@ -1,0 +1,60 @@
+"""Weighted Gram matrices, and solving with them."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import linalg, sparse
+
+from benchctl.arrays import Array, Matrix
+from benchctl.compiled import jit
+from benchctl.numerics.threads import map_blocks, slices
+
+
+def weighted_gram(X: Matrix, weights: Array) -> Array:
+    """X' diag(weights) X as float64, for weights >= 0. Rows of weight zero cost nothing."""
+    if sparse.issparse(X):
+        half = _sparse_half_gram(X.indptr, X.indices, X.data, weights, X.shape[1])
+        return half + half.T - np.diag(half.diagonal())
+    active = np.flatnonzero(weights)
+
+    def block_gram(part: slice) -> Array:
+        rows = X[active[part]]
+        rows *= np.sqrt(weights[active[part]]).astype(X.dtype)[:, None]
+        return rows.T @ rows
+
+    return sum(map_blocks(block_gram, slices(len(active), 2048)), np.zeros((X.shape[1],) * 2))
+
+
+def centred_gram(X: Matrix, weights: Array, centre: Array | None = None) -> Array:
+    """sum_i weights_i (x_i - c)(x_i - c)' without centring X; c is the weighted mean by default."""
+    total, first_moment = weights.sum(), X.T @ weights
+    if centre is None:
+        centre = first_moment / max(total, 1e-300)
+    cross = np.outer(first_moment - total / 2 * centre, centre)
+    return weighted_gram(X, weights) - cross - cross.T
+
+
+@jit
+def _sparse_half_gram(indptr: Array, indices: Array, data: Array, weights: Array, d: int) -> Array:
+    half = np.zeros((d, d))
+    for i, weight in enumerate(weights):
+        if weight != 0:
+            for a in range(np.uint64(indptr[i]), np.uint64(indptr[i + 1])):
+                row, scaled = half[np.uint64(indices[a])], weight * data[a]
+                for b in range(a, np.uint64(indptr[i + 1])):
+                    row[np.uint64(indices[b])] += scaled * data[b]
+    return half
+
+
+def inverse_of(hessian: Array) -> Callable[[Array], Array]:
+    """v -> hessian^-1 v. A matrix that rounding has left indefinite gets a heavier diagonal."""
+    diagonal = np.diag(np.abs(hessian.diagonal()) + 1e-300)
+    for damping in (0, 1e-12, 1e-9, 1e-6, 1e-3, 1, 1e6):
+        try:
+            factor = linalg.cho_factor(hessian + damping * diagonal, lower=True, check_finite=False)
+            break
+        except linalg.LinAlgError:
+            continue
+    else:
+        raise FloatingPointError("the Hessian overflowed; scale the features")
+    return lambda v: linalg.cho_solve(factor, v, check_finite=False)

@@ -1,0 +1,135 @@
+"""LIBSVM's kernels, and rows prepared for computing them in float64."""
+
+from dataclasses import dataclass
+from typing import Protocol, Self
+
+import numpy as np
+from scipy import sparse
+
+from benchctl.arrays import Array, Matrix
+from benchctl.numerics.threads import map_blocks, slices
+
+PANEL = 256  # the columns of a kernel matrix that are handled together
+
+
+@dataclass(frozen=True)
+class Kernel:
+    name: str
+    gamma: float = 1.0
+    degree: int = 3
+    coef0: float = 0.0
+
+    def why_indefinite(self) -> str | None:
+        if self.name == "sigmoid":
+            return "the sigmoid kernel is indefinite"
+        if self.name == "poly" and self.coef0 < 0:
+            return "a polynomial kernel with coef0 < 0 is indefinite"
+        return None
+
+    def from_dots(self, dots: Array, row_norms: Array, column_norms: Array) -> Array:
+        """Kernel values from inner products, which are overwritten, and squared norms."""
+        if self.name == "linear":
+            return dots
+        if self.name == "rbf":
+            dots *= 2 * self.gamma
+            dots -= self.gamma * row_norms
+            dots -= self.gamma * column_norms
+            # The floor keeps results out of the subnormal range, where arithmetic is slow.
+            return np.exp(np.clip(dots, -200, 0, out=dots), out=dots)
+        dots *= self.gamma
+        dots += self.coef0
+        return np.tanh(dots, out=dots) if self.name == "sigmoid" else dots**self.degree
+
+
+class KernelRows(Protocol):
+    """Rows in the form that one way of computing a kernel wants."""
+
+    precision: str
+
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, rows: slice | Array) -> Self: ...
+
+    def like(self, X: Matrix) -> Self:
+        """Other rows, prepared to be paired with these."""
+
+    def diagonal(self) -> Array: ...
+
+    def block(self, columns: Self) -> Array:
+        """The kernel matrix of these rows against `columns`."""
+
+    def sweep(self, panel: Self, first: int, v: Array, u: Array | None) -> tuple[Array, Array]:
+        """(T v, T' u) for T = self[first:].block(panel), of PANEL columns at most, unstored."""
+
+
+def squared_norms(X: Matrix) -> Array:
+    if sparse.issparse(X):
+        return np.asarray(X.multiply(X).sum(axis=1)).ravel()
+    return np.einsum("ij,ij->i", X, X)
+
+
+def centre_for(kernel: Kernel, X: Matrix) -> Array | None:
+    """RBF ignores a shift, and centred rows lose fewer digits in |x|^2 - 2 x'z + |z|^2."""
+    return X.mean(axis=0) if kernel.name == "rbf" and not sparse.issparse(X) else None
+
+
+def stored_as(X: Matrix, is_sparse: bool) -> Matrix:
+    if is_sparse:
+        return sparse.csr_matrix(X)
+    return X.toarray() if sparse.issparse(X) else X
+
+
+@dataclass(frozen=True)
+class Rows64:
+    """Any kernel, by NumPy in float64."""
+
+    kernel: Kernel
+    X: Matrix
+    norms: Array
+    centre: Array | None
+    precision: str = "float64"
+
+    @classmethod
+    def of(cls, kernel: Kernel, X: Matrix, centre: Array | None = None) -> Self:
+        centre = centre_for(kernel, X) if centre is None else centre
+        X = X if centre is None else X - centre
+        return cls(kernel, X, squared_norms(X), centre)
+
+    def __len__(self) -> int:
+        return len(self.norms)
+
+    def __getitem__(self, rows: slice | Array) -> Self:
+        return type(self)(self.kernel, self.X[rows], self.norms[rows], self.centre)
+
+    def like(self, X: Matrix) -> Self:
+        return self.of(self.kernel, stored_as(X, sparse.issparse(self.X)), self.centre)
+
+    def diagonal(self) -> Array:
+        return self.kernel.from_dots(self.norms.copy(), self.norms, self.norms)
+
+    def block(self, columns: Self) -> Array:
+        X, Z = self.X, columns.X
+        if sparse.issparse(X):
+            if X.shape[1] > 2048:  # wide data: only the features in use become dense
+                used = np.intersect1d(X.indices, Z.indices)
+                X, Z = X[:, used], Z[:, used]
+            Z = Z.toarray(order="F")
+        return self.kernel.from_dots(X @ Z.T, self.norms[:, None], columns.norms)
+
+    def sweep(self, panel: Self, first: int, v: Array, u: Array | None) -> tuple[Array, Array]:
+        by_row, by_column = np.empty(len(self) - first), np.zeros(len(panel))
+        for part in slices(len(by_row), 1024):
+            tile = self[first + part.start : first + part.stop].block(panel)
+            by_row[part] = tile @ v
+            if u is not None:
+                by_column += u[part] @ tile
+        return by_row, by_column
+
+
+def kernel_product(rows: KernelRows, columns: KernelRows, v: Array) -> Array:
+    """K(rows, columns) v, without storing K."""
+
+    def panel_product(part: slice) -> Array:
+        return rows.sweep(columns[part], 0, v[part], None)[0]
+
+    return sum(map_blocks(panel_product, slices(len(columns), PANEL)), np.zeros(len(rows)))
