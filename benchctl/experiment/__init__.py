@@ -1,0 +1,1 @@
+"""The pipeline that the three families share: plan, look up, run, store."""

@@ -1,0 +1,65 @@
+"""What a family of algorithms gives the pipeline."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import ClassVar, Generic, TypeVar
+
+import pandas as pd
+
+from benchctl.experiment.method import Method
+from benchctl.experiment.trial import Outcome, Sample, Setting, Steps, Trial
+from benchctl.options import Options
+
+FamilyOptions = TypeVar("FamilyOptions", bound=Options)
+
+LOWER, HIGHER = "lower", "higher"
+BASELINE = "libsvm"
+
+
+class Family(ABC, Generic[FamilyOptions]):
+    name: ClassVar[str]
+    methods: ClassVar[Mapping[str, type]]  # the built-in ones, the baseline among them
+    contract: ClassVar[list[tuple[str, ...]]]  # a user's class needs one name out of each tuple
+    # Its own columns. A direction marks a metric that is summarised, ranked and tested.
+    columns: ClassVar[dict[str, str | None]]
+    curve_columns: ClassVar[list[str]]
+
+    def __init__(self, options: FamilyOptions) -> None:
+        self.options = options
+
+    @property
+    def takes_real_targets(self) -> bool:
+        return False
+
+    @abstractmethod
+    def settings(self) -> list[Setting]:
+        """Every combination of the repeatable options."""
+
+    @abstractmethod
+    def usual(self, sample: Sample, setting: Setting) -> list[str]:
+        """The methods that run when none is named."""
+
+    def objection(self, method: Method, setting: Setting) -> str | None:
+        """Why the method cannot run in this setting, and what can."""
+        return None
+
+    def setting_for(self, method: Method, setting: Setting) -> Setting:
+        return setting
+
+    def reserves_negatives(self, setting: Setting) -> bool:
+        return False
+
+    @abstractmethod
+    def prepare(self, trial: Trial) -> Method:
+        """Refuse a trial that cannot run, or fit its method to the setting, flags and data."""
+
+    @abstractmethod
+    def memory(self, trial: Trial) -> tuple[int, str]:
+        """The bytes that its largest job needs beyond the split, and how to need fewer."""
+
+    @abstractmethod
+    def evaluate(self, trial: Trial) -> Steps[Outcome]:
+        """Tune on training rows, fit and score."""
+
+    def finish(self, results: pd.DataFrame, curves: pd.DataFrame) -> None:  # noqa: B027
+        """Fill in the columns that compare rows."""
