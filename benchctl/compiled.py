@@ -15,6 +15,8 @@ from numba.core import event
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+_SUMS = {"reassoc", "contract", "nsz"}
+
 
 def _compile(function: F, **flags: Any) -> F:
     flags.update(nogil=True, error_model="numpy")
@@ -31,7 +33,19 @@ def jit(function: F) -> F:
 
 def jit_sums(function: F) -> F:
     """Compile and let sums be reordered, so that they vectorise. NaN and inf still propagate."""
-    return _compile(function, fastmath={"reassoc", "contract", "nsz"})
+    return _compile(function, fastmath=_SUMS)
+
+
+def jit_bare(function: F) -> F:
+    """For a small loop that is called often and allocates nothing.
+
+    Without numba's reference counts a call costs a third, and taking a row costs nothing.
+    """
+    return _compile(function, _nrt=False)
+
+
+def jit_bare_sums(function: F) -> F:
+    return _compile(function, _nrt=False, fastmath=_SUMS)
 
 
 @dataclass

@@ -1,0 +1,104 @@
+"""Connected undirected graphs, their Metropolis weights and their spectral gap."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import networkx as nx
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import ArpackNoConvergence, eigsh
+
+from benchctl.arrays import Array, Matrix
+
+MAX_EDGES = 2_000_000
+_MAX_DENSE_NODES = 1500
+
+
+@dataclass(frozen=True)
+class Graph:
+    """Directed edge e leads to node `owners[e]` from `neighbours[e]`; both directions are held."""
+
+    indptr: Array  # node i owns the edges indptr[i]:indptr[i + 1]
+    neighbours: Array
+
+    @classmethod
+    def of(cls, n_nodes: int, pairs: Array) -> "Graph":
+        """From pairs of distinct nodes, in any order and with any repeats."""
+        a, b = np.reshape(pairs, (-1, 2)).astype(np.int64).T
+        codes = np.unique(np.concatenate([a * n_nodes + b, b * n_nodes + a]))
+        return cls(np.searchsorted(codes, np.arange(n_nodes + 1) * n_nodes), codes % n_nodes)
+
+    @property
+    def n_nodes(self) -> int:
+        return len(self.indptr) - 1
+
+    @property
+    def is_complete(self) -> bool:
+        return len(self.neighbours) == self.n_nodes * (self.n_nodes - 1)
+
+    @cached_property
+    def degree(self) -> Array:
+        return np.diff(self.indptr)
+
+    @cached_property
+    def owners(self) -> Array:
+        return np.repeat(np.arange(self.n_nodes), self.degree)
+
+    @cached_property
+    def reverse(self) -> Array:
+        """Each edge's opposite."""
+        return np.argsort(self.neighbours, kind="stable")
+
+    @cached_property
+    def weights(self) -> tuple[Array, Array]:
+        """Metropolis weights of the edges, and what is left for each node itself."""
+        of_edges = 1 / (1 + np.maximum(self.degree[self.owners], self.degree[self.neighbours]))
+        return of_edges, 1.0 - np.bincount(self.owners, of_edges, self.n_nodes)
+
+    def mixing_matrix(self) -> Matrix:
+        of_edges, own = self.weights
+        shape = (self.n_nodes, self.n_nodes)
+        return sparse.csr_matrix((of_edges, self.neighbours, self.indptr), shape) + sparse.diags(
+            own
+        )
+
+    def spectral_gap(self) -> float:
+        """One less the second largest size of an eigenvalue of the mixing matrix."""
+        if self.is_complete:
+            return 1.0
+        W = self.mixing_matrix()
+        if self.n_nodes <= _MAX_DENSE_NODES:
+            return float(1 - np.sort(np.abs(np.linalg.eigvalsh(W.toarray())))[-2])
+        start = np.random.default_rng(0).standard_normal(self.n_nodes)
+        try:
+            largest = eigsh(W, 2, v0=start, maxiter=200, tol=1e-10)[0]
+        except ArpackNoConvergence:  # a slowly mixing graph, whose factors are sparse
+            ends = [eigsh(W.tocsc(), 2, sigma=end, v0=start)[0] for end in (1 + 1e-8, -1 - 1e-8)]
+            largest = np.concatenate(ends)
+        return float(1 - np.sort(np.abs(largest))[-2])
+
+
+def build_graph(topology: str, n: int, seed: int) -> Graph:
+    """With one or two nodes, every topology is the same graph."""
+    if topology == "complete" or n < 3:
+        return Graph.of(n, np.column_stack(np.triu_indices(n, 1)))
+    draws = np.random.RandomState(seed)
+    width = math.ceil(math.sqrt(n))
+    makers: dict[str, Callable[[], nx.Graph]] = {
+        "ring": lambda: nx.cycle_graph(n),
+        "line": lambda: nx.path_graph(n),
+        "star": lambda: nx.star_graph(n - 1),
+        "grid": lambda: nx.convert_node_labels_to_integers(
+            nx.grid_2d_graph(width, width), ordering="sorted"
+        ).subgraph(range(n)),
+        # Both are twice as dense as the threshold of connectivity.
+        "random": lambda: nx.fast_gnp_random_graph(n, 2 * math.log(n) / n, seed=draws),
+        "geometric": lambda: nx.random_geometric_graph(
+            n, math.sqrt(2 * math.log(n) / (math.pi * n)), seed=draws
+        ),
+    }
+    while not nx.is_connected(graph := makers[topology]()):
+        pass
+    return Graph.of(n, np.array(graph.edges))
