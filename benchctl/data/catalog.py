@@ -51,6 +51,16 @@ def find_file(file_name: str) -> Path | None:
     return None
 
 
+def whereabouts(entry: Entry) -> str:
+    if entry.synthetic:
+        return "generated"
+    paths = [find_file(remote.name) for remote in (entry.train, entry.test) if remote]
+    if not all(paths) or paths[0] is None:
+        return "to download"
+    places = {BUNDLED: "bundled", cache_folder() / "datasets": "cached"}
+    return places.get(paths[0].parent, "$BENCHCTL_DATA")
+
+
 def locate(name: str, *, progress: bool = False) -> list[Path]:
     """The training file of a named set and its test file if any, downloaded if need be."""
     entry = catalog().get(name)

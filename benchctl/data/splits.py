@@ -41,9 +41,7 @@ class SplitPlan:
             train, test = hold_out(strata, self.test_size, stream(self.seed, "split"))
         reserved = train[:0]
         if self.reserve_negatives:
-            negatives = stream(self.seed, "reserve").permutation(train[y[train] < 0])
-            reserved = np.sort(negatives[: len(negatives) // 2])
-            train = np.setdiff1d(train, reserved)
+            train, reserved = reserve_negatives(train, y, stream(self.seed, "reserve"))
         return train, test, reserved
 
     def make(self, dataset: Dataset, X: Matrix) -> Split:
@@ -52,6 +50,13 @@ class SplitPlan:
         scale = fit_scaler(self.scale, X_train)
         X_reserved = scale(X[reserved]) if len(reserved) else None
         return Split(scale(X_train), dataset.y[train], scale(X[test]), dataset.y[test], X_reserved)
+
+
+def reserve_negatives(rows: Array, y: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+    """`rows` less half of their negatives, and that half."""
+    negatives = rng.permutation(rows[y[rows] < 0])
+    reserved = np.sort(negatives[: len(negatives) // 2])
+    return np.setdiff1d(rows, reserved), reserved
 
 
 # scikit-learn's stratified splitters refuse a class of one row and can empty a rare class, and

@@ -1,0 +1,47 @@
+"""Pat&Mat-NP (Adam, Macha and others): tau-FPL's objective with a surrogate quantile as its level.
+
+t solves mean_j [1 + theta (v_j - t)]+^2 = tau. The squared hinge is our choice; it makes the
+objective smooth, and w = 0 is optimal only if the two classes have one mean.
+"""
+
+import math
+from functools import partial
+
+import numpy as np
+
+from benchctl.arrays import Array, Matrix
+from benchctl.fpl.smooth import Level, Smoothed, SmoothRanking
+from benchctl.numerics.descent import descend
+from benchctl.numerics.solution import Solution
+
+
+def solve_patmat(
+    positives: Matrix, negatives: Matrix, tau: float, theta: float, reg: float, tol: float
+) -> Solution:
+    """The objective is reg-strongly convex, so |gradient|^2 / (2 reg) bounds the gap."""
+    smooth = SmoothRanking(positives, negatives, reg)
+    evaluate = partial(smooth.at, level_of=partial(_quantile, tau, theta))
+
+    def gap(point: Smoothed) -> float:
+        return float(point.gradient @ point.gradient / (2 * reg * point.value))
+
+    start = evaluate(np.zeros(positives.shape[1]))
+    point, n_iter = descend(
+        evaluate, start, smooth.directions("auto"), lambda p: gap(p) <= tol, 5000
+    )
+    return Solution(point.w, point.value, gap(point), n_iter, gap(point) <= tol)
+
+
+def _quantile(tau: float, theta: float, v: Array) -> Level:
+    """Newton's method from below on |e(t)|, which is convex and falling."""
+    target, t = math.sqrt(len(v) * tau), v.mean() + (1 - math.sqrt(tau)) / theta
+    for _ in range(100):
+        e = np.maximum(1 + theta * (v - t), 0)
+        norm = math.sqrt(e @ e)
+        if norm - target <= 1e-14 * target:
+            break
+        following = t + (norm - target) * norm / (theta * e.sum())
+        if following == t:
+            break
+        t = following
+    return Level(t, e / e.sum(), theta / e.sum() * (e > 0), is_centred_by_weights=True)
