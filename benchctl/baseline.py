@@ -15,7 +15,6 @@ from benchctl.numerics.expansion import Expansion
 from benchctl.numerics.kernels import Kernel
 from benchctl.seeds import stream
 
-NAME = "libsvm"
 UNFINISHED = "LIBSVM stopped at its iteration limit; scale the features or lower the cost"
 CACHE_MB = 100
 
@@ -27,6 +26,16 @@ class Svm:
     dual_coef: Array  # y_i alpha_i of each
     n_iter: int
     converged: bool
+
+    def beta(self, n_rows: int) -> Array:
+        """y_i alpha_i for every training row."""
+        return np.bincount(self.support, self.dual_coef, n_rows)
+
+    @property
+    def verdict(self) -> dict[str, str]:
+        """The `status` and `message` of its row."""
+        status, message = ("ok", "") if self.converged else ("not_converged", UNFINISHED)
+        return {"status": status, "message": message}
 
 
 def fit_svm(

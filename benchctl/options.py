@@ -8,6 +8,7 @@ from benchctl import domains
 from benchctl.domains import FLAG, POSITIVE, SHARE, Domain, between, one_of, whole
 from benchctl.errors import InputError
 
+DEFAULT_DATA = "spambase"
 MAX_NODES = 10_000
 MAX_DELAY = 1000
 KERNELS = ("linear", "poly", "rbf", "sigmoid")

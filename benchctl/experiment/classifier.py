@@ -116,5 +116,7 @@ def why_no_folds(y: Array) -> str:
     return f"cross-validation needs two rows of each class, but {class_counts(y)}"
 
 
-def worst_status(results: list[Result]) -> str:
-    return next((result["status"] for result in results if result["status"] != "ok"), "ok")
+def worst_verdict(fits: list[Result]) -> tuple[str, str]:
+    """The status and message for a row that is made of several fits."""
+    worst = max(fits, key=lambda fit: (fit["status"] != "ok", fit.get("gap", 0)))
+    return worst["status"], worst["message"]

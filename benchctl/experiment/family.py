@@ -6,6 +6,7 @@ from typing import ClassVar, Generic, TypeVar
 
 import pandas as pd
 
+from benchctl.experiment.contract import CLASSIFIER_CLAUSES, Clauses
 from benchctl.experiment.method import Method
 from benchctl.experiment.trial import Outcome, Sample, Setting, Steps, Trial
 from benchctl.options import Options
@@ -26,6 +27,11 @@ class Family(ABC, Generic[FamilyOptions]):
 
     def __init__(self, options: FamilyOptions) -> None:
         self.options = options
+
+    @classmethod
+    def clauses(cls, method_name: str) -> Clauses:
+        """What `benchctl check` tests."""
+        return CLASSIFIER_CLAUSES
 
     @property
     def takes_real_targets(self) -> bool:
@@ -61,5 +67,5 @@ class Family(ABC, Generic[FamilyOptions]):
     def evaluate(self, trial: Trial) -> Steps[Outcome]:
         """Tune on training rows, fit and score."""
 
-    def finish(self, results: pd.DataFrame, curves: pd.DataFrame) -> None:  # noqa: B027
+    def finish(self, results: pd.DataFrame, curves: pd.DataFrame) -> None:
         """Fill in the columns that compare rows."""

@@ -25,6 +25,10 @@ class Recipe:
     arguments: dict[str, Any] = field(default_factory=dict)
     code: Code | None = None  # a user's; it must be `importable` while the object is in use
 
+    @classmethod
+    def of(cls, builtin: type, arguments: dict[str, Any]) -> "Recipe":
+        return cls(f"{builtin.__module__}:{builtin.__name__}", arguments)
+
     def having(self, **arguments: Any) -> "Recipe":
         return replace(self, arguments=self.arguments | arguments)
 
@@ -108,8 +112,7 @@ def builtin(name: str, cls: Any, fixed: dict[str, Any]) -> Method:
             known = ", ".join(cls.domains) or "none"
             raise InputError(f"--method {name}: it has no parameter {key}; it takes {known}")
         checked[key] = cls.domains[key].check(f"--method {name},{key}", value)
-    recipe = Recipe(f"{cls.__module__}:{cls.__name__}", checked)
-    method = _describe(name, cls, recipe, cls.domains)
+    method = _describe(name, cls, Recipe.of(cls, checked), cls.domains)
     return replace(method, spec=format_spec(name, fixed))
 
 
@@ -120,7 +123,11 @@ def _describe(name: str, cls: type, recipe: Recipe, reported: Iterable[str]) -> 
     for key in reported:
         if key not in fixed:
             default = _plain(named[key].default) if key in named else inspect.Parameter.empty
-            defaults[key] = default if _is_literal(default) else grid[key][len(grid[key]) // 2]
+            is_given = _is_literal(default)
+            # A built-in's parameter that is not its constructor's gets its default from the family.
+            defaults[key] = (
+                default if is_given else grid[key][len(grid[key]) // 2] if key in grid else None
+            )
     spec = printable(format_spec(name, fixed))
     return Method(name, spec, recipe, fixed, defaults, grid, frozenset(named))
 

@@ -22,7 +22,6 @@ def run_record(
     family: Family[Any], sources: list[PathLike], trials: list[Trial], resources: Resources
 ) -> dict[str, Any]:
     samples = {trial.sample.dataset.name: trial.sample for trial in trials}
-    specs = [trial.method.spec for trial in trials]
     return {
         "family": family.name,
         "command": _command(family, sources),
@@ -34,7 +33,6 @@ def run_record(
             name: {"sha256": sample.dataset.sha256, "test_size": sample.plan.test_size}
             for name, sample in samples.items()
         },
-        "methods": list(dict.fromkeys(specs)),
         "versions": {"benchctl": __version__, "python": platform.python_version()}
         | {library: importlib.metadata.version(library) for library in LIBRARIES},
         "hardware": hardware(),

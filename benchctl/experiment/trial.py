@@ -1,4 +1,4 @@
-"""A trial is one row of the table. It runs as jobs, which are cached, shared and run in parallel."""
+"""A trial is one row of the table. Its jobs are cached, shared and run in parallel."""
 
 from collections.abc import Callable, Generator
 from dataclasses import dataclass, field

@@ -29,12 +29,6 @@ def required_bytes(solver: str, n_rows: int, width: int, X_bytes: int, rank: int
     return X_bytes + 16 * n_rows**2
 
 
-def useful_cache_bytes(solver: str, n_rows: int, rank: int | None) -> int:
-    if solver == "nystrom":
-        return 8 * n_rows * (rank or 0)
-    return 4 * n_rows * (n_rows + 512) if solver == "pcg" else 0
-
-
 ALTERNATIVES = {
     "primal": "use fewer rows or features",
     "nystrom": "lower the rank",

@@ -29,12 +29,12 @@ class KlrFit:
     n_basis: int
 
 
-def refuse_indefinite(kernel: Kernel) -> None:
-    if reason := kernel.why_indefinite():
-        raise InputError(
-            f"{reason}, so the KLR objective has no minimum; use rbf, linear or poly with "
-            "coef0 >= 0, or an SVM-based method such as platt"
-        )
+def why_unbounded(kernel: Kernel) -> str | None:
+    reason = kernel.why_indefinite()
+    return reason and (
+        f"{reason}, so the KLR objective has no minimum; use rbf, linear or poly with "
+        "coef0 >= 0, or an SVM-based method such as platt"
+    )
 
 
 class CostPath:
@@ -52,7 +52,8 @@ class CostPath:
         max_bytes: int,
         rng: np.random.Generator,
     ) -> None:
-        refuse_indefinite(kernel)
+        if reason := why_unbounded(kernel):
+            raise InputError(reason)
         self._kernel, self._intercept, self._rng = kernel, intercept, rng
         self._solver = footprint.choose_solver(solver, kernel.name, rank, len(y))
         X_bytes = 12 * X.nnz if sparse.issparse(X) else X.nbytes

@@ -1,0 +1,47 @@
+"""Contract checks for any method, built in or a user's, on a small made-up problem."""
+
+import logging
+import random
+import warnings
+from collections.abc import Callable
+from contextlib import ExitStack
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from benchctl.domains import one_of
+from benchctl.errors import describe
+from benchctl.experiment.method import Recipe, resolve
+from benchctl.experiment.usercode import importable
+
+log = logging.getLogger(__name__)
+
+
+def check_method(family_name: str, spec: str) -> dict[str, str]:
+    """Each clause of the family's contract, with how it is broken, or "" if it holds."""
+    one_of("online", "klr", "fpl").check("FAMILY", family_name)
+    family = import_module(f"benchctl.{family_name}.family").FAMILY
+    method = resolve(spec, family.methods, family.contract)
+    arguments = {key: value for key, value in method.params.items() if key in method.accepts}
+    recipe = Recipe(method.recipe.target, arguments, method.recipe.code)
+    with ExitStack() as stack:
+        stack.enter_context(warnings.catch_warnings(action="ignore"))
+        if recipe.code:
+            stack.enter_context(importable(recipe.code))
+        clauses = family.clauses(method.name)
+        return {clause: _breach(test, recipe) for clause, test in clauses.items()}
+
+
+def _breach(test: Callable[[Callable[[], Any]], str], recipe: Recipe) -> str:
+    def build() -> Any:
+        """A new object, seeded as a trial seeds it."""
+        np.random.seed(0)
+        random.seed(0)
+        return recipe.build(0)
+
+    try:
+        return test(build)
+    except (Exception, SystemExit) as error:
+        log.debug("the method raised", exc_info=True)
+        return describe(error)

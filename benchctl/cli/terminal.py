@@ -1,0 +1,92 @@
+"""Tables on stdout. Everything is printed as text, never as rich's markup."""
+
+import io
+import sys
+
+import typer
+from rich import box
+from rich.console import Console
+from rich.table import Table as Grid
+from rich.text import Text
+
+from benchctl.errors import printable
+from benchctl.report.results import FAILED, Results, comparisons
+from benchctl.report.tables import Cell, Table, build_tables, title
+
+
+class _Stdout(Console):
+    def on_broken_pipe(self) -> None:
+        raise BrokenPipeError
+
+
+def console() -> Console:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    return _Stdout(markup=False, emoji=False, highlight=False)
+
+
+def grid(*header: str) -> Grid:
+    table = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
+    for heading in header:
+        table.add_column(heading, overflow="fold")
+    return table
+
+
+def show_results(found: Results, folder: str | None) -> bool:
+    """Returns whether every trial ended with a result."""
+    out = console()
+    for table in build_tables(found):
+        out.print(Text(table.title, "bold"))
+        out.print(_grid_of(table, out.width))
+        for note in table.notes:
+            out.print(Text(note, "dim"))
+        out.print()
+    out.print(Text("* marks the best value.", "dim"))
+    if folder:
+        typer.echo(f"Files are in {printable(folder)}", err=True)
+    return not found.results["status"].isin(FAILED).any()
+
+
+def _grid_of(table: Table, width: int) -> Grid:
+    """Numbers are never cut; a heading or a long name takes a second line."""
+    rows = [[_name(row[0]), *map(_value, row[1:])] for row in table.rows]
+    shown, widths = grid(), []
+    for at, heading in enumerate(table.header[1:], 1):
+        words = [*heading.split(), *(line for row in rows for line in row[at].plain.split("\n"))]
+        widths.append(max(map(len, words)))
+    room = max(width - sum(widths) - 2 * len(widths), 8)
+    longest = max(line.cell_len for row in rows for line in row[0].split())
+    shown.add_column(table.header[0], overflow="fold", width=min(max(longest, 6), room))
+    for heading, column_width in zip(table.header[1:], widths):
+        shown.add_column(heading, justify="right", width=column_width)
+    for row in rows:
+        shown.add_row(*row)
+    return shown
+
+
+def _name(cell: Cell) -> Text:
+    return Text.assemble(cell.text, (f"\n({cell.flag})" if cell.flag else "", "yellow"))
+
+
+def _value(cell: Cell) -> Text:
+    """Marks go in front, so that the digits stay aligned."""
+    text = Text.assemble((cell.flag[:1], "red"), "*" * cell.is_best + cell.text)
+    text.stylize("bold" if cell.is_best else "none")
+    if cell.spread:
+        text.append(f"\n±{cell.spread}", "dim")
+    return text.append(f"\n{cell.flag}", "red") if cell.flag[1:] else text
+
+
+def show_plan(found: Results) -> None:
+    out = console()
+    for key, rows in comparisons(found.results, found.run):
+        out.print(Text(title(key, found.results), "bold"))
+        table = grid("method", "repeats", "training rows", "test rows", "scale")
+        for spec, repeats in rows.groupby("spec", sort=False):
+            first = repeats.iloc[0]
+            facts = (spec, len(repeats), first["n_train"], first["n_test"], first["scale"])
+            table.add_row(*(Text(str(fact)) for fact in facts))
+        out.print(table, "")
+    out.print(
+        f"{len(found.results):,} trials, with --tune {found.run['options']['tune']}; none ran."
+    )

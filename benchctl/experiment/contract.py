@@ -1,0 +1,55 @@
+"""The contract of a classifier, for `klr` and `fpl`. A clause returns how it is broken, or ""."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+from sklearn.metrics import roc_auc_score
+
+from benchctl.arrays import Array
+from benchctl.experiment.classifier import Classifier
+
+Build: TypeAlias = Callable[[], Any]
+Clauses: TypeAlias = dict[str, Callable[[Build], str]]
+
+UNREPEATABLE = "two runs differ; take `seed` in the constructor, and keep no state in the class"
+
+
+def toy_problem(n_rows: int = 240) -> tuple[Array, Array]:
+    rng = np.random.default_rng(0)
+    y = rng.permutation(np.resize([1.0, -1.0], n_rows))
+    return 0.5 * (rng.standard_normal((n_rows, 4)) + y[:, None] * [1.5, 1.0, 0.0, 0.0]), y
+
+
+def _outputs(build: Build) -> list[Array]:
+    (X, y), classifier = toy_problem(), Classifier(build(), is_builtin=False)
+    classifier.fit(X[:160], y[:160])
+    outputs = [classifier.scores(X[160:])]
+    return [*outputs, classifier.log_odds(X[160:])] if classifier.gives_probabilities else outputs
+
+
+def _favours_positives(build: Build) -> str:
+    auc = min(roc_auc_score(toy_problem()[1][160:], scores) for scores in _outputs(build))
+    return "" if auc >= 0.5 else f"its AUC on easy data is {auc:.2f}; +1 must score higher"
+
+
+def _repeats(build: Build) -> str:
+    return "" if np.array_equal(_outputs(build), _outputs(build)) else UNREPEATABLE
+
+
+def _leaves_inputs(build: Build) -> str:
+    (X, y), model = toy_problem(), build()
+    X_given, y_given = X.copy(), y.astype(int)
+    for name in ("fit", "decision_function", "predict_proba"):
+        if hasattr(model, name):
+            getattr(model, name)(*((X_given, y_given) if name == "fit" else (X_given,)))
+        if not (np.array_equal(X, X_given) and np.array_equal(y, y_given)):
+            return f"{name} overwrote its input; work on a copy"
+    return ""
+
+
+CLASSIFIER_CLAUSES: Clauses = {
+    "scores are finite, and higher for the positive class": _favours_positives,
+    "the same seed gives the same result": _repeats,
+    "inputs are unchanged": _leaves_inputs,
+}

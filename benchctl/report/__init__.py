@@ -1,0 +1,1 @@
+"""Summaries, tables, plots and the page. All are made from the four result files alone."""
