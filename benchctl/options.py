@@ -167,4 +167,4 @@ class FplOptions(Options):
     )
     gamma: float | None = option(None, POSITIVE, "Fix rbf's gamma; else it is tuned.", "G")
     rank: int = option(256, whole(1, 100_000), "The number of Nystrom landmarks.", "N")
-    tune: int = _tune(10)
+    tune: int = _tune(8)

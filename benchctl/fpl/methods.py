@@ -19,7 +19,7 @@ from benchctl.numerics.solution import Solution
 
 _FEATURES = {"gamma": POSITIVE}  # of the Nystrom features, which the family makes
 _REGS = {"reg": [10.0**k for k in range(-6, 3)]}
-_COSTS = {"cost": [10.0**k for k in range(-5, 3)]}
+_COSTS = {"cost": powers(3, -9, 9, 0.1)}
 
 
 @dataclass

@@ -18,13 +18,15 @@ from benchctl.klr.path import CostPath
 from benchctl.klr.sigmoid import fit_sigmoid
 from benchctl.seeds import stream
 
-_TUNING_TOL = 1e-5
+_TUNING_TOL, _TUNING_RANK = 1e-5, 512
 
 
 def tune(bench: Bench, recipe: Recipe, search: Search, n_rows: int) -> Result:
     """On held-out log-loss; a built-in method without probabilities, on held-out error."""
     X, y = bench.split.X, bench.split.y
     folds = inner_folds(bench, n_rows)
+    if recipe.code is None and "rank" in recipe.arguments:
+        recipe = recipe.having(rank=min(recipe.arguments["rank"], _TUNING_RANK))
     y_held = np.concatenate([y[held] for _, held in folds])
     paths: dict[tuple[int, float], CostPath] = {}
 

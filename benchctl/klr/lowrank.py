@@ -55,11 +55,13 @@ def fit_lowrank(
     def gap(fit: Fit) -> float:
         return float(fit.gradient @ fit.gradient / (2 * fit.value))
 
+    # The curvature changes fast at first, so the Hessian is sampled afresh after these steps.
+    stages = [10, 20, 50, 100, max_iter]
     if start is None:
+        stages.insert(0, 3)
         start = np.append(np.zeros(features.rank), objective.loss.log_odds * objective.intercept)
     fit, n_iter = evaluate(start), 0
-    # The curvature changes fast at first, so the Hessian is sampled afresh after these steps.
-    for stage in (3, 7, 20, 50, 100, max_iter):
+    for stage in stages:
         if gap(fit) <= tol / 2 or n_iter == max_iter:
             break
         direction = Lbfgs(inverse_of(_sampled_hessian(features, objective, fit.curvature, rng)))

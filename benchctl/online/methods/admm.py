@@ -29,7 +29,7 @@ class Dom(Scheduled):
     penalty: float | None = None
 
     domains = Scheduled.domains | {"theta": SHARE_OR_ALL, "penalty": POSITIVE}
-    grid = Scheduled.grid | {"theta": [0.03, 0.1, 0.3, 0.5, 0.8, 0.95]}
+    grid = Scheduled.grid | {"theta": [0.03, 0.1, 0.3, 0.5, 0.8, 1.0]}
 
     def start(self, w: Array, net: Network) -> None:
         self.alpha, self._last_rho = np.zeros_like(w), 0.0
