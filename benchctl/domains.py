@@ -1,6 +1,6 @@
 """The values that an option or parameter may take."""
 
-import math
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Integral, Real
@@ -29,9 +29,13 @@ class Domain:
         return self.convert(value)
 
 
+def _is_finite(value: Any) -> bool:
+    return abs(value) <= sys.float_info.max  # math.isfinite overflows on a huge int
+
+
 def number(description: str, holds: Callable[[Any], bool]) -> Domain:
     def is_member(value: Any) -> bool:
-        return isinstance(value, Real) and abs(value) < math.inf and holds(value)
+        return isinstance(value, Real) and _is_finite(value) and holds(value)
 
     return Domain(description, is_member, float)
 

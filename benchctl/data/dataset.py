@@ -73,7 +73,7 @@ def pool(
     n_given_train = len(tables[0].y) if tables[1:] else None
     digest = hashlib.sha256(repr((X.shape, n_given_train, tables[0].own_width)).encode())
     for array in (y, X.indptr, X.indices, X.data):
-        digest.update(array)
+        digest.update(array.data)
     not_one = sparse.csr_matrix((X.data != 1, X.indices, X.indptr), shape=X.shape)
     train = tables[0].X
     dataset = Dataset(

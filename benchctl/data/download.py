@@ -34,7 +34,7 @@ class RemoteFile:
 
 def plain_sha256(path: Path) -> str:
     with read_errors(str(path)), open_binary(path) as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def download(remote: RemoteFile, folder: Path, *, progress: bool = False) -> Path:

@@ -13,7 +13,7 @@ from benchctl.errors import InputError
 from benchctl.memory import MB, format_size
 
 OPENERS: dict[str, Callable[..., IO[Any]]] = {
-    ".gz": gzip.open,  # type: ignore[dict-item]
+    ".gz": gzip.open,
     ".bz2": bz2.open,
     ".xz": lzma.open,
 }
@@ -26,7 +26,7 @@ _CHUNK = MB // 2
 _LOOKALIKES = {"\xa0": " ", "\u202f": " ", "\u200b": "", "\ufeff": "", "\u2212": "-"}
 
 
-def open_binary(path: Path) -> IO[bytes]:
+def open_binary(path: Path) -> Any:
     return OPENERS.get(path.suffix.lower(), open)(path, "rb")
 
 

@@ -49,7 +49,7 @@ class Classifier:
                 facts |= {"status": "not_converged", "message": message}
         if self.is_builtin:
             return facts | self.model.facts_
-        n_iter = np.ravel(getattr(self.model, "n_iter_", None))
+        n_iter = np.ravel(getattr(self.model, "n_iter_", []))
         return facts | ({"n_iter": int(n_iter.max())} if n_iter.dtype.kind == "i" else {})
 
     @property

@@ -38,11 +38,11 @@ class Resources:
 
 def name_sources(sources: list[PathLike]) -> dict[str, PathLike]:
     """Each source by its name in the tables: the file's name, or its path if two have one name."""
-    sources = list(dict.fromkeys(map(os.fspath, sources)))
-    names = [dataset_name(source) for source in sources]
+    paths = list(dict.fromkeys(os.fspath(source) for source in sources))
+    names = [dataset_name(path) for path in paths]
     return {
-        printable(name if names.count(name) == 1 else os.fspath(source)): source
-        for name, source in zip(names, sources)
+        printable(name if names.count(name) == 1 else path): path
+        for name, path in zip(names, paths)
     }
 
 

@@ -28,8 +28,10 @@ class Search:
         """
         places = np.indices([len(values) for _, values in self.axes]).reshape(len(self.axes), -1).T
         untried = np.ones(len(places), bool)
-        best = aim = np.array(self.start)
-        least, errors, tried = math.inf, [], []
+        best = np.array(self.start)
+        aim: Array | None = best
+        tried: list[Array] = []
+        least, errors = math.inf, []
         for _ in range(min(self.budget, len(places))):
             index = _nearest(places, untried, aim) if aim is not None else _farthest(places, tried)
             untried[index], place = False, places[index]

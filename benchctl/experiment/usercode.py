@@ -119,7 +119,7 @@ def _version(package: str) -> str:
     return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()
 
 
-class _Importer(MetaPathFinder, SourceLoader):
+class _Importer(MetaPathFinder, SourceLoader):  # type: ignore[misc]  # the stubs disagree
     def __init__(self, code: Code) -> None:
         self._code = code
         self._by_path = {code.paths[name]: source for name, source in code.sources.items()}

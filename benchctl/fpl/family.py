@@ -177,8 +177,8 @@ def _explain(trial: Trial, recipe: Recipe, features: jobs.Features | None) -> St
     if trial.method.name == "patmat":
         return f"{opening}: the two classes have the same mean, or reg is too large"
     [found] = yield [Job(jobs.collapse_limit, {"features": features})]
-    share = recipe.arguments.get("tau_train", trial.setting["tau"])
-    share = 1 / np.sum(trial.sample.y < 0) if trial.method.name == "toppush" else share
+    share: float = recipe.arguments.get("tau_train") or trial.setting["tau"]
+    share = 1 / int(np.sum(trial.sample.y < 0)) if trial.method.name == "toppush" else share
     return f"{opening}: {collapse.explain(found['limit'], share)}"
 
 

@@ -19,7 +19,7 @@ from benchctl.numerics.solution import Solution
 
 _FEATURES = {"gamma": POSITIVE}  # of the Nystrom features, which the family makes
 _REGS = {"reg": [10.0**k for k in range(-6, 3)]}
-_COSTS = {"cost": powers(3, -9, 9, 0.1)}
+_COSTS = {"cost": [float(f"{digit}e{k}") for k in range(-5, 4) for digit in (1, 3)]}
 
 
 @dataclass
@@ -63,7 +63,7 @@ class TauFpl(_Ranker):
         return self.tau
 
     def fit(self, X: Matrix, y: Array) -> None:
-        problem = Ranking(X[y > 0], X[y < 0], top_count(self.share, np.sum(y < 0)), self.reg)
+        problem = Ranking(X[y > 0], X[y < 0], top_count(self.share, int(np.sum(y < 0))), self.reg)
         if self.solver == "apg":
             project = project_linear if self.projection == "linear" else project_sort
             solution = solve_apg(problem, self.tol, project, self.max_iter)
@@ -135,7 +135,7 @@ class CsSvm(BsSvm):
     ratio: float = 1.0
 
     domains = BsSvm.domains | {"ratio": POSITIVE}
-    grid = _COSTS | {"ratio": powers(3, -2, 4)}
+    grid = _COSTS | {"ratio": [0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0]}
 
     def _class_weight(self, y: Array) -> dict[int, float]:
         positive_total = len(y) / (1 + self.ratio)

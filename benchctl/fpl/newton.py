@@ -58,7 +58,9 @@ def _top_mean(centre: Array, k: int, smoothing: float, v: Array) -> Level:
     z -= np.partition(z, -k)[-k]  # the shift then lies in [-1, 1], where it has all its digits
     p = np.clip(z - _shift(z, k), 0, 1)
     t = (p @ v - smoothing / 2 * ((p - centre) @ (p - centre))) / k
-    return Level(t, p / k, ((p > 0) & (p < 1)) / (k * smoothing), is_centred_by_weights=False)
+    return Level(
+        float(t), p / k, ((p > 0) & (p < 1)) / (k * smoothing), is_centred_by_weights=False
+    )
 
 
 @jit_bare_sums

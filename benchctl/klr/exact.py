@@ -100,7 +100,9 @@ class TiledNewton:
     def _low_rank_start(self, objective: Objective) -> Array:
         """Fit on the features L, then take one Newton step for the kernel L L' + diag(residual)."""
         factor = self._factor
-        features = Features(factor.L.__getitem__, *factor.L.shape, self._factor_dtype)
+        features = Features(
+            factor.L.__getitem__, len(factor.L), factor.L.shape[1], self._factor_dtype
+        )
         solution, fit = fit_lowrank(features, objective, 1e-3, self._rng, max_iter=40)
         beta = -objective.loss(fit.scores + solution.intercept)[1]
         misfit = factor.times(solution.coef - factor.transposed_times(beta))

@@ -57,7 +57,7 @@ class CostPath:
         self._kernel, self._intercept, self._rng = kernel, intercept, rng
         self._solver = footprint.choose_solver(solver, kernel.name, rank, len(y))
         X_bytes = 12 * X.nnz if sparse.issparse(X) else X.nbytes
-        required = footprint.required_bytes(self._solver, *X.shape, X_bytes, rank)
+        required = footprint.required_bytes(self._solver, len(y), X.shape[1], X_bytes, rank)
         if required > max_bytes:
             raise InputError(
                 f"KLR on {len(y):,} rows needs {format_size(required)}, over the "

@@ -30,7 +30,8 @@ def fit_perceptron(
 
     The pocket keeps the first iterate with the fewest training errors; PLA keeps the last.
     """
-    rows, scores, updates = Rows64.of(kernel, X), np.zeros(len(y)), []
+    rows, scores = Rows64.of(kernel, X), np.zeros(len(y))
+    updates: list[int] = []
     is_wrong, fewest, n_kept, unvisited = np.ones(len(y), bool), len(y), 0, np.empty(0, int)
     while is_wrong.any() and len(updates) < max_updates:
         if not (ahead := is_wrong[unvisited]).any():
@@ -40,7 +41,7 @@ def fit_perceptron(
         updates.append(i)
         scores += y[i] * (rows.block(rows[i : i + 1])[:, 0] + intercept)
         is_wrong = y * scores <= 0
-        if (n_wrong := np.count_nonzero(is_wrong)) < fewest or not pocket or not n_kept:
+        if (n_wrong := int(is_wrong.sum())) < fewest or not pocket or not n_kept:
             fewest, n_kept = n_wrong, len(updates)
     basis, counts = np.unique(updates[:n_kept], return_counts=True)
     beta = y[basis] * counts

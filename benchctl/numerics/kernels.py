@@ -44,7 +44,8 @@ class Kernel:
 class KernelRows(Protocol):
     """Rows in the form that one way of computing a kernel wants."""
 
-    precision: str
+    @property
+    def precision(self) -> str: ...
 
     def __len__(self) -> int: ...
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
+from benchctl.arrays import Array
 from benchctl.data.text import read_chunks
 from benchctl.errors import InputError, printable
 from benchctl.online.graphs import MAX_EDGES, Graph
@@ -21,7 +22,7 @@ _FORMAT = "write one edge a line, as two node numbers such as `0 1`"
 def read_edge_list(path: str) -> Graph:
     if not os.path.exists(path):
         raise InputError(f"--topology {path}: no such file; give one, or {', '.join(TOPOLOGIES)}")
-    pairs = np.fromiter(_edges(path), np.dtype((int, 2)))
+    pairs: Array = np.fromiter(_edges(path), np.dtype((int, 2)))
     if not len(pairs):
         raise InputError(f"{path}: the file has no edges; {_FORMAT}")
     first = min(pairs.min(), 1)

@@ -56,7 +56,7 @@ class FaultyNetwork(Network):
         awake, lags = next(self._fates)
         is_sent = awake[self._graph.neighbours]
         self._before = self._now
-        self._now = _Post(np.where(is_sent, lags, LOST)[self._edges], np.count_nonzero(is_sent))
+        self._now = _Post(np.where(is_sent, lags, LOST)[self._edges], int(is_sent.sum()))
         self.awake = awake[self.nodes, None]
         self._n_updates += self.awake
         self._n_calls = 0
@@ -77,7 +77,7 @@ class FaultyNetwork(Network):
         self._n_calls += 1
         self.floats_sent += post.n_sent * width
         if (key := (self._n_calls, width)) not in self._mailboxes:
-            self._mailboxes[key] = _Mailbox(*incoming.shape, self._delay)
+            self._mailboxes[key] = _Mailbox(len(incoming), width, self._delay)
         return self._mailboxes[key].deliver(incoming, post.lags)
 
 

@@ -54,7 +54,8 @@ def run_pass(bench: Bench, recipe: Recipe, game: Game, intercept: bool, network:
     X, X_test = design(split.X, intercept), design(split.X_test, intercept)
     method = recipe.build(derive(bench.seed, "method"))
     checkpoints = play(method, game, X, split.y, bench.seed, transport)
-    points, seconds, divergence = [], 0.0, ""
+    points: list[Result] = []
+    seconds, divergence = 0.0, ""
     while True:
         with stopwatch() as elapsed:
             try:

@@ -106,7 +106,7 @@ def write_folder(folder: Path, found: Results) -> Results:
         "report.html": page.render(found.run, tables, figures),
     }
     contents = figures | {name: text.encode() for name, text in texts.items()}
-    run = {"format_version": FORMAT_VERSION} | found.run
+    run: dict[str, Any] = {"format_version": FORMAT_VERSION} | found.run
     run["columns"] = {name: list(frame) for name, frame in frames.items()}
     run["rows"] = {name: len(frame) for name, frame in frames.items()}
     run["files"] = sorted(_FIXED_NAMES | contents.keys())

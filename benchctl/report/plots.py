@@ -39,7 +39,7 @@ def draw(found: Results) -> dict[str, bytes]:
     """The files' contents, by name."""
     import matplotlib.style  # slow to import, and only a run with a folder needs it
 
-    files = {}
+    files: dict[str, bytes] = {}
     # A name may hold letters that the font lacks.
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings(action="ignore"):
         for stem, figure in _figures(found).items():
@@ -82,7 +82,7 @@ def _figure(
     panel: panels.Panel, tables: list[tuple[str, pd.DataFrame, pd.DataFrame]], styles: panels.Styles
 ) -> Any:
     figure, all_axes = _canvas(len(tables))
-    lines = {}
+    lines: dict[str, Any] = {}
     for axes, (heading, rows, curves) in zip(all_axes, tables):
         panel(axes, rows, curves, styles)
         axes.set_title(textwrap.fill(heading, 54))

@@ -28,8 +28,8 @@ _HEADINGS |= {"np_score": "NP-score", "fpr": "FPR", "tpr": "TPR", "tpr_at_tau": 
 _HEADINGS |= {"partial_auc": "pAUC", "fit_seconds": "fit s", "n_basis": "basis"}
 _UNMARKED = {"fpr", "tpr"}  # either is easily best at the other's expense
 # Left out of a title while they have these values.
-_USUAL = {"intercept": True, "epochs": 1, "shuffle": True, "wake": 1, "drop": 0, "delay": 0}
-_USUAL |= {"degree": 3, "coef0": 0, "delta": 0.05, "rank": 256}
+_USUAL: dict[str, Any] = {"intercept": True, "epochs": 1, "shuffle": True, "wake": 1, "drop": 0}
+_USUAL |= {"delay": 0, "degree": 3, "coef0": 0, "delta": 0.05, "rank": 256}
 
 
 @dataclass(frozen=True)
