@@ -27,7 +27,7 @@ def parse_size(size: str | int | None) -> int:
     if size is None:
         return default_budget()
     match = re.fullmatch(r"(\d+\.?\d*|\.\d+) *([KMGT]?)(?:I?B)?", str(size).strip().upper())
-    if not match or float(match[1]) == 0:
+    if not match or not 0 < float(match[1]) < 1e18:
         raise InputError(f"--max-memory: {size!r} is not a size; write it like 4G or 512M")
     return int(float(match[1]) * _UNITS[match[2]])
 

@@ -70,7 +70,7 @@ def _name(cell: Cell) -> Text:
 
 def _value(cell: Cell) -> Text:
     """Marks go in front, so that the digits stay aligned."""
-    text = Text.assemble((cell.flag[:1], "red"), "*" * cell.is_best + cell.text)
+    text = Text.assemble((cell.flag[:1], "red"), "*" if cell.is_best else "", cell.text)
     text.stylize("bold" if cell.is_best else "none")
     if cell.spread:
         text.append(f"\n±{cell.spread}", "dim")

@@ -92,7 +92,9 @@ class Schedule:
         else:
             # LibSVM's fits are the longest, so they start first.
             priority = (state.trial.method.name != BASELINE, self._order[state])
-            self._pending.setdefault(key, _Pending(job, [], priority)).waiting.append(state)
+            pending = self._pending.setdefault(key, _Pending(job, [], priority))
+            pending.waiting.append(state)
+            pending.priority = min(pending.priority, priority)
 
     def _dispatch(self) -> None:
         ready = [k for k, job in self._pending.items() if job.waiting and k not in self._running]

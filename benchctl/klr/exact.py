@@ -16,7 +16,7 @@ from benchctl.numerics.kernels import Kernel, Rows64
 from benchctl.numerics.rbf32 import fastest_rows
 from benchctl.numerics.solution import Solution
 
-MAX_RANK = 512
+MAX_RANK = 1024
 # Woodbury's identity cancels digits in proportion to the total cost.
 _MAX_FLOAT32_COST = 5e5
 
@@ -74,7 +74,8 @@ class TiledNewton:
         dtype = rows.precision if total_cost <= _MAX_FLOAT32_COST else "float64"
         if self._factor_dtype not in (dtype, "float64"):
             # An easy problem needs few passes, and then the factor is most of the work.
-            rank = MAX_RANK if total_cost > 2 * len(rows) else MAX_RANK // 2
+            mean_cost = total_cost / len(rows)
+            rank = MAX_RANK // (1 if mean_cost > 32 else 2 if mean_cost > 2 else 4)
             self._factor = pivoted_factor(rows, min(rank, len(rows) // 8 + 32), dtype, self._rng)
             self._factor_dtype, self._preconditioner = dtype, None
 
@@ -137,12 +138,14 @@ class TiledNewton:
     ) -> tuple[Array, Array, float]:
         """(s, K s, db) with (1/W + K) s + db ~ -residual / W, keeping sum(beta) at zero.
 
-        Each round is one kernel pass; nothing else touches K.
+        Each round is one kernel pass; nothing else touches K. What the quadratic model could still
+        gain is at most W'rho^2 / 2. At a large cost a small residual rho can still be uphill, so
+        that must also be small beside the gain so far.
         """
         W = point.curvature
         preconditioner = self._preconditioner_for(W)
         rho = -(point.beta + point.slope) / W
-        enough = max(0.01 * (W @ rho**2), 0.5 * tol * point.value)
+        target, floor = 0.01 * (W @ rho**2), 0.5 * tol * point.value
         step, K_step, db = np.zeros_like(W), np.zeros_like(W), 0.0
         p = A_p = None
         for _ in range(200):
@@ -151,7 +154,8 @@ class TiledNewton:
                 shift = z.sum() / preconditioner.of_ones.sum()
                 z, rho, db = z - shift * preconditioner.of_ones, rho - shift, db + shift
             if p is not None and A_p is not None:
-                if W @ rho**2 <= enough:
+                gain = -(point.beta + point.slope + step / 2) @ K_step - W @ (K_step + db) ** 2 / 2
+                if W @ rho**2 <= max(min(target, gain), floor):
                     break
                 z -= (z @ A_p) / (p @ A_p) * p
             p, K_p = z, self._K(z)

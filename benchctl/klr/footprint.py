@@ -23,10 +23,10 @@ def required_bytes(solver: str, n_rows: int, width: int, X_bytes: int, rank: int
     if solver == "primal":
         return X_bytes + 80 * n_rows + 200 * width + 48 * min(width, MAX_CHOLESKY_WIDTH) ** 2
     if solver == "nystrom":
-        return X_bytes + 100 * n_rows + 56 * min(rank or 0, n_rows) ** 2
+        return X_bytes + 100 * n_rows + 56 * min(rank or 0, n_rows) ** 2 + 32 * MB
     if solver == "pcg":
         return 3 * X_bytes + (8 * MAX_RANK + 300) * n_rows + 8 * width + 32 * MB
-    return X_bytes + 16 * n_rows**2
+    return X_bytes + 20 * n_rows**2 + 16 * MB
 
 
 ALTERNATIVES = {

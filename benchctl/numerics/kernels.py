@@ -10,6 +10,7 @@ from benchctl.arrays import Array, Matrix
 from benchctl.numerics.threads import map_blocks, slices
 
 PANEL = 256  # the columns of a kernel matrix that are handled together
+_MAX_DENSE_COLUMNS_WIDTH = 2048
 
 
 @dataclass(frozen=True)
@@ -110,12 +111,13 @@ class Rows64:
 
     def block(self, columns: Self) -> Array:
         X, Z = self.X, columns.X
-        if sparse.issparse(X):
-            if X.shape[1] > 2048:  # wide data: only the features in use become dense
-                used = np.intersect1d(X.indices, Z.indices)
-                X, Z = X[:, used], Z[:, used]
-            Z = Z.toarray(order="F")
-        return self.kernel.from_dots(X @ Z.T, self.norms[:, None], columns.norms)
+        if not sparse.issparse(X):
+            dots = X @ Z.T
+        elif X.shape[1] <= _MAX_DENSE_COLUMNS_WIDTH:
+            dots = X @ Z.toarray(order="F").T
+        else:
+            dots = (X @ Z.T).toarray()
+        return self.kernel.from_dots(dots, self.norms[:, None], columns.norms)
 
     def sweep(self, panel: Self, first: int, v: Array, u: Array | None) -> tuple[Array, Array]:
         by_row, by_column = np.empty(len(self) - first), np.zeros(len(panel))

@@ -28,7 +28,8 @@ def _blas() -> Any:
 @contextmanager
 def block_threads() -> Iterator[None]:
     """Hand the threads that BLAS is allowed to `map_blocks`, for the length of the block."""
-    n_threads = min((library["num_threads"] for library in _blas().info()), default=1)
+    # Some libraries bring a BLAS built for one thread, which says nothing of what is allowed.
+    n_threads = max((library["num_threads"] for library in _blas().info()), default=1)
     if n_threads == 1:
         yield
         return

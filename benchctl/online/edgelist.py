@@ -56,8 +56,8 @@ def _edges(path: str) -> Iterator[tuple[int, int]]:
 
 
 def _is_header(fields: list[str]) -> bool:
-    """Such as `source,target`."""
-    return len(fields) == 2 and all(field[0].isalpha() for field in fields)
+    """Such as `source,target` or `Node 1;Node 2`. One word may be a mistyped number."""
+    return sum(field[0].isalpha() for field in fields) >= 2
 
 
 def _edge(fields: list[str], where: str, line: str) -> tuple[int, int]:

@@ -60,9 +60,8 @@ class Graph:
     def mixing_matrix(self) -> Matrix:
         of_edges, own = self.weights
         shape = (self.n_nodes, self.n_nodes)
-        return sparse.csr_matrix((of_edges, self.neighbours, self.indptr), shape) + sparse.diags(
-            own
-        )
+        edges = sparse.csr_matrix((of_edges, self.neighbours, self.indptr), shape)
+        return edges + sparse.diags(own)
 
     def spectral_gap(self) -> float:
         """One less the second largest size of an eigenvalue of the mixing matrix."""
@@ -75,8 +74,10 @@ class Graph:
         try:
             largest = eigsh(W, 2, v0=start, maxiter=200, tol=1e-10)[0]
         except ArpackNoConvergence:  # a slowly mixing graph, whose factors are sparse
-            ends = [eigsh(W.tocsc(), 2, sigma=end, v0=start)[0] for end in (1 + 1e-8, -1 - 1e-8)]
-            largest = np.concatenate(ends)
+            largest = eigsh(W.tocsc(), 2, sigma=1 + 1e-8, v0=start)[0]
+            floor = 2 * W.diagonal().min() - 1 - 1e-8  # below every eigenvalue (Gershgorin)
+            if -floor > largest.min():
+                largest = np.append(largest, eigsh(W.tocsc(), 1, sigma=floor, v0=start)[0])
         return float(1 - np.sort(np.abs(largest))[-2])
 
 

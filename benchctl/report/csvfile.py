@@ -4,25 +4,15 @@ from pathlib import Path
 
 import pandas as pd
 
+from benchctl.domains import one_of
 from benchctl.errors import InputError, describe
 
 _TEXT = {"dataset", "method", "spec", "status", "message", "params", "scale", "metric", "note"}
 _TEXT |= {"topology", "partition", "loss", "kernel", "threshold_rule", "gap_precision"}
 _FLAGS = {"cached", "intercept", "shuffle", "regret_is_bound", "over_limit"}
-_WHOLE = {
-    "repeat",
-    "seed",
-    "n_train",
-    "n_test",
-    "n_iter",
-    "threads",
-    "n",
-    "nodes",
-    "epochs",
-    "delay",
-}
-_WHOLE |= {"round", "rounds", "floats_sent", "rounds_to_baseline", "degree", "n_basis", "bin"}
-_WHOLE |= {"count", "rank", "n_collapsed"}
+_WHOLE = {"repeat", "seed", "n_train", "n_test", "n_iter", "threads", "n", "nodes", "epochs"}
+_WHOLE |= {"delay", "round", "rounds", "floats_sent", "rounds_to_baseline", "degree", "n_basis"}
+_WHOLE |= {"bin", "count", "rank", "n_collapsed"}
 
 
 def typed(frame: pd.DataFrame) -> pd.DataFrame:
@@ -50,22 +40,27 @@ def write_csv(frame: pd.DataFrame, path: Path) -> None:
 
 
 def read_csv(path: Path, needed: list[str]) -> pd.DataFrame:
+    """Cells are read as text, since pandas' own parser does not give back every float exactly."""
     try:
-        frame = pd.read_csv(
-            path,
-            dtype=dict.fromkeys(_TEXT, str),
-            keep_default_na=False,
-            na_values=[""],
-            float_precision="round_trip",
-            encoding="utf-8-sig",
-            skipinitialspace=False,
-        )
-        frame = frame.loc[:, ~frame.columns.str.startswith("Unnamed: ")].dropna(how="all")
-        if missing := [name for name in needed if name not in frame]:
+        cells = pd.read_csv(path, dtype=str, keep_default_na=False, encoding="utf-8-sig")
+        cells = cells.loc[(cells != "").any(axis=1), ~cells.columns.str.startswith("Unnamed: ")]
+        if missing := [name for name in needed if name not in cells]:
             raise InputError(f"it has no column {missing[0]}")
-        frame = typed(frame.reset_index(drop=True))
+        values = {name: [_parsed(name, cell) for cell in cells[name]] for name in cells}
+        return typed(pd.DataFrame(values, dtype=object))
     except (OSError, ValueError, TypeError) as error:
         raise InputError(
             f"{path}: cannot read it ({describe(error)}); restore it, or run the command again"
         ) from None
-    return frame.assign(**{name: frame[name].str.removeprefix("'") for name in _TEXT & set(frame)})
+
+
+def _parsed(name: str, cell: str) -> str | float | None:
+    if name in _TEXT:
+        return cell.removeprefix("'")
+    if not cell:
+        if name == "cached":  # the last column, and never empty
+            raise InputError("a row is cut short")
+        return None
+    if name in _FLAGS:
+        return one_of("true", "false").check(name, cell.lower()) == "true"
+    return int(cell) if name in _WHOLE and cell.isdecimal() else float(cell)

@@ -1,5 +1,6 @@
 """Joining finished runs, if their rows can stand in one table."""
 
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -26,6 +27,9 @@ _REMEDY = "these runs cannot be compared; run one of them again"
 def merge(runs: dict[str, Results]) -> Results:
     """A trial that several runs hold is kept once."""
     names = list(runs)
+    if len(names) == 1:
+        found = runs[names[0]]
+        return replace(found, summary=typed(summarise(found.results, found.run)))
     for place, name in enumerate(names):
         for other in names[:place]:
             if difference := _difference(runs[other].run, runs[name].run):
@@ -61,8 +65,6 @@ def _difference(one: dict[str, Any], other: dict[str, Any]) -> str | None:
 
 
 def _joint_record(records: list[dict[str, Any]]) -> dict[str, Any]:
-    if len(records) == 1:
-        return records[0]
     data = {
         name: {"options": {k: run["options"].get(k) for k in _SHARED_OPTIONS}} | facts
         for run in records

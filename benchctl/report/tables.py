@@ -127,10 +127,10 @@ def _column(rows: pd.DataFrame, metric: str, direction: str | None) -> list[Cell
     cells = []
     for spec, mean in means.items():
         text = _number(metric, mean)
-        has_spread = pd.notna(spreads[spec]) and direction is not None
+        spread = _number(metric, spreads[spec]) if direction else ""
         is_best = is_marked and spec in whole.dropna() and text == _number(metric, best)
         flag = _over_limit(rows[rows["spec"] == spec]) if metric == "fpr" else ""
-        cells.append(Cell(text, _number(metric, spreads[spec]) * has_spread, is_best, flag))
+        cells.append(Cell(text, spread, is_best, flag))
     return cells
 
 
