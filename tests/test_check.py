@@ -1,0 +1,81 @@
+import pytest
+
+from benchctl.check import check_method
+from benchctl.fpl.methods import METHODS as FPL
+from benchctl.klr.methods import METHODS as KLR
+from benchctl.online.methods import METHODS as ONLINE
+from tests.support import invoke, write_code
+
+BUILT_IN = [
+    (f, name) for f, methods in (("online", ONLINE), ("klr", KLR), ("fpl", FPL)) for name in methods
+]
+
+BREAKERS = """
+    import numpy as np
+
+    class Peeks:
+        def step(self, t, w, loss, net):
+            return net.mix(w) + 0.1 * (np.roll(w, 1, axis=0) - w) - 0.1 * loss.subgradient(w)
+
+    class Pools:
+        def step(self, t, w, loss, net):
+            g = loss.subgradient(w)
+            return net.mix(w) - g / np.linalg.norm(g)
+
+    class InPlace:
+        def step(self, t, w, loss, net):
+            w -= 0.1 * loss.subgradient(w)
+            return w
+
+    class Noisy:
+        def step(self, t, w, loss, net):
+            return w + np.random.default_rng().normal(size=w.shape)
+        def fit(self, X, y):
+            pass
+        def decision_function(self, X):
+            return X[:, 0] + np.random.default_rng().normal(size=len(X))
+
+    class Centres(Noisy):
+        def decision_function(self, X):
+            X -= X.mean(axis=0)
+            return X[:, 0]
+
+    class Backwards(Noisy):
+        def decision_function(self, X):
+            return -X[:, 0]
+"""
+
+
+@pytest.mark.parametrize(("family", "name"), BUILT_IN)
+def test_every_built_in_method_keeps_the_contract(family, name):
+    findings = check_method(family, name)
+    assert len(findings) >= 3
+    assert not any(findings.values()), findings
+
+
+@pytest.mark.parametrize(
+    ("family", "name", "broken"),
+    [
+        ("online", "Peeks", ["network"]),
+        ("online", "Pools", ["network"]),
+        ("online", "InPlace", ["unchanged"]),
+        ("online", "Noisy", ["result", "network"]),
+        ("klr", "Noisy", ["result"]),
+        ("klr", "Centres", ["unchanged"]),
+        ("fpl", "Backwards", ["class"]),
+    ],
+)
+def test_each_breach_is_caught_by_its_clause(family, name, broken):
+    write_code("b.py", BREAKERS)
+    findings = check_method(family, f"b.py:{name}")
+    assert [clause.split()[-1] for clause, breach in findings.items() if breach] == broken
+
+
+def test_the_exit_status_tells_the_verdict():
+    write_code("b.py", BREAKERS)
+    commands = [
+        ("klr", "sklearn.ensemble:ExtraTreesClassifier,n_estimators=3"),
+        ("online", "b.py:Peeks"),
+        ("svm", "klr"),
+    ]
+    assert [invoke("check", *command).exit_code for command in commands] == [0, 1, 2]
