@@ -46,9 +46,9 @@ METHODS = {
         "tau-fpl-relaxed*": "reg solver projection max_iter gamma tau_train",
         "patmat*": "reg theta gamma",
         "toppush": "reg solver projection max_iter gamma",
-        "cs-svm*": "cost gamma ratio",
-        "cs-svm-native": "cost gamma ratio",
-        "bs-svm": "cost gamma",
+        "cs-svm*": "cost max_iter gamma ratio",
+        "cs-svm-native": "cost max_iter gamma ratio",
+        "bs-svm": "cost max_iter gamma",
         "libsvm*": "cost gamma",
     },
 }

@@ -112,16 +112,17 @@ class BsSvm:
 
     cost: float = 0.1
     seed: int = 0
+    max_iter: int = 10_000
 
-    domains = {"cost": POSITIVE} | _FEATURES
+    domains = {"cost": POSITIVE, "max_iter": whole(1)} | _FEATURES
     grid = _COSTS
 
     def _class_weight(self, y: Array) -> dict[int, float] | None:
         return None
 
     def fit(self, X: Matrix, y: Array) -> None:
-        svm = LinearSVC(C=self.cost, loss="hinge", tol=0.1, max_iter=10_000, random_state=self.seed)
-        self.svm_ = svm.set_params(class_weight=self._class_weight(y)).fit(X, y)
+        svm = LinearSVC(C=self.cost, loss="hinge", tol=0.1, class_weight=self._class_weight(y))
+        self.svm_ = svm.set_params(max_iter=self.max_iter, random_state=self.seed).fit(X, y)
         self.facts_ = {"n_iter": int(svm.n_iter_)}
 
     def decision_function(self, X: Matrix) -> Array:

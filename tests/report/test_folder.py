@@ -161,7 +161,8 @@ def test_users_names_stay_text_everywhere():
     assert r"\[red\]&lt;b&gt;\_\$" in Path("out/table.md").read_text()
     assert r"{[}red{]}\textless{}b\textgreater{}\_\$" in Path("out/table.tex").read_text()
     if shutil.which("pdflatex"):
-        document = r"\documentclass{article}\usepackage{booktabs}\begin{document}\input{out/table}\end{document}"
+        document = r"\documentclass{article}\usepackage{booktabs}"
+        document += r"\begin{document}\input{out/table}\end{document}"
         subprocess.run(
             ["pdflatex", "-halt-on-error", "-interaction=batchmode", document], check=True
         )

@@ -1,0 +1,147 @@
+"""tau-FPL against its rivals, its rate of convergence, and its projection."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from tests.pages import prose
+from tests.reproduce.study import cells, claim, claims, each, markdown, means, span
+from tests.speed.projection import timings
+
+SETS = "a9a spambase svmguide1 german.numer diabetes breast-cancer wdbc"
+CASE = ["dataset", "tau"]
+TIE = 0.01
+
+
+def report(study):
+    data = study.pick(
+        f"{SETS} --resplit --repeats=5 --baseline-rows=10000", "wdbc --repeats=2 --tune=2"
+    )
+    found = study.run(
+        "tables", data, each("tau", *study.pick((0.01, 0.05, 0.1), (0.1,))), "--method=all"
+    )
+    found.results["collapsed"] = found.results["status"] == "degenerate"
+    area, score, over, fpr, collapsed = (
+        means(found, CASE, name)
+        for name in ("partial_auc", "np_score", "over_limit", "fpr", "collapsed")
+    )
+    gaps = _gaps(study)
+    times = pd.DataFrame(timings(study.pick([10**4, 10**5, 10**6], [10**3, 10**4]))).T
+    marks = collapsed.map(lambda share: "†" if share else "")
+
+    yield "## `fpl`: tau-FPL against its rivals"
+    yield prose(f"""From the authors' Chinese summary of Zhang and others, *tau-FPL:
+    Tolerance-Constrained Learning in Linear Time* (AAAI 2018). A case is one data set and tau, as a
+    mean over repeats; a difference within {TIE} is a tie. `cs-svm` is the paper's CS-SVM-OOB.
+    SVM-pAUC and the Lagrangian method are not among the rivals.""")
+    yield claims(
+        *_table_claims(area, score, over["tau-fpl"], fpr["tau-fpl"], collapsed["tau-fpl"]),
+        _rate_claim(gaps),
+        *_projection_claims(times),
+    )
+    yield "Below, † marks a method that collapsed to w = 0 in at least one repeat."
+    for heading, frame, best in (
+        ("Ranking: partial AUC up to tau (higher is better)", area, max),
+        ("Classification: NP-score (lower is better)", score, min),
+    ):
+        yield f"### {heading}"
+        yield markdown(cells(frame, ".3f", best) + marks)
+    yield "### Convergence"
+    yield _draw(gaps, study.pages)
+    yield "The projection's times, with their plot, are in [Speed](speed.md#the-projection)."
+
+
+def _tally(advantage):
+    counts = [(advantage > TIE).sum(), (advantage.abs() <= TIE).sum(), (advantage < -TIE).sum()]
+    return "{} better, {} tied, {} worse".format(*counts)
+
+
+def _table_claims(area, score, over, fpr, collapsed):
+    taus = fpr.index.get_level_values("tau")
+    for text, advantage in (
+        ("tau-FPL ranks better than CS-SVM (partial AUC)", lambda m: area[m] - area["cs-svm"]),
+        ("It ranks better than TopPush", lambda m: area[m] - area["toppush"]),
+        (
+            "Under the same thresholds it beats CS-SVM-OOB (NP-score)",
+            lambda m: score["cs-svm"] - score[m],
+        ),
+    ):
+        others = "; ".join(
+            f"`{m}`: {_tally(advantage(m))}" for m in ("tau-fpl", "tau-fpl-relaxed", "patmat")
+        )
+        yield claim(text, advantage("tau-fpl") > TIE, others, ["dataset"])
+    sound = collapsed == 0
+    yield claim(
+        "Out-of-bootstrap thresholds mostly keep FPR within tau",
+        (over < 0.5)[sound],
+        f"Where tau-FPL does not collapse, FPR passes tau in {over[sound].mean():.0%} of the runs, "
+        f"and its mean is {span((fpr / taus)[sound], '.2f')} times tau",
+        ["dataset"],
+    )
+    yield claim(
+        "The convex ranking problem gives a usable ranking",
+        sound,
+        "Elsewhere its exact optimum is w = 0 in some or all repeats",
+        ["dataset"],
+    )
+
+
+def _gaps(study):
+    """The relative gap after so many iterations, with a column for each data set."""
+    limits = np.unique(
+        np.geomspace(3, study.pick(3000, 300), study.pick(13, 5)).round().astype(int)
+    )
+    rows = study.run(
+        "convergence",
+        study.pick("a9a spambase", "wdbc"),
+        "--tau=0.2 --threshold-rule=train --tune=0 --tol=1e-12 --no-baseline",
+        each("method", *(f"tau-fpl,solver=apg,max_iter={limit}" for limit in limits)),
+    ).results
+    return rows.pivot_table("gap", "n_iter", "dataset")
+
+
+def _rate_claim(gaps):
+    def slope(column):
+        late = column[column.index >= 30].dropna().clip(lower=1e-16)
+        return np.polyfit(np.log(late.index), np.log(late), 1)[0]
+
+    slopes = gaps.apply(slope)
+    return claim(
+        "The accelerated method converges at the optimal rate, 1/T^2",
+        slopes <= -2,
+        f"From 30 iterations on, the gap falls like T^p with p = {span(slopes, '.1f')}",
+    )
+
+
+def _projection_claims(times):
+    sizes = times.index.get_level_values(0)
+    per_entry = 1e9 * times["linear"] / sizes
+    yield claim(
+        "The projection takes linear time, whatever tau",
+        [per_entry[sizes.max()].max() <= 2 * per_entry.drop(sizes.max()).min()],
+        f"{span(per_entry, '.0f')} ns times n, from n = {sizes.min():,} to {sizes.max():,}. "
+        "It passes if the largest n costs at most twice the least",
+    )
+    gain = (
+        (times["PTkC"] / times["linear"]).dropna().rename(lambda share: f"k/n = {share}", level=1)
+    )
+    shares = gain.groupby(level=1)
+    yield claim(
+        "It is 10 to 1,000 times faster than PTkC",
+        gain >= 10,
+        "; ".join(f"{share}: {span(values, ',.1f')} times" for share, values in shares),
+        [1],
+    )
+
+
+def _draw(gaps, pages):
+    figure = Figure((6, 3.6), layout="constrained")
+    axes = figure.subplots()
+    for name, colour, marker in zip(gaps, ("#0072B2", "#D55E00"), "os"):
+        axes.loglog(gaps[name].dropna(), color=colour, marker=marker, label=name)
+    axes.loglog(gaps.index, (gaps.index / gaps.index[0]) ** -2.0, "k:", label="1/T²")
+    axes.set(xlabel="iterations T", ylabel="relative duality gap", title="tau = 0.2, R = 0.01")
+    axes.grid(alpha=0.25)
+    axes.legend(frameon=False)
+    figure.savefig(pages / "img/fpl_gap.png", dpi=110)
+    return "![The accelerated method's gap against iterations](img/fpl_gap.png)"

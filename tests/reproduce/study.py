@@ -1,0 +1,102 @@
+"""Running the public command line, and judging claims from its tables."""
+
+import shutil
+import subprocess
+import sys
+import textwrap
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pandas as pd
+
+from benchctl import load_results
+from tests.pages import table
+
+
+@dataclass
+class Study:
+    family: str
+    is_smoke: bool
+    runs: Path
+    pages: Path
+    lines: list = field(default_factory=list)
+
+    def pick(self, full, small):
+        return small if self.is_smoke else full
+
+    def run(self, name, *parts):
+        line, folder = " ".join([self.family, *filter(None, parts)]), self.runs / self.family / name
+        self.lines.append(f"benchctl {line}")
+        print(self.lines[-1], flush=True)
+        command = [sys.executable, "-m", "benchctl", *line.split(), "--out", folder]
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+        return load_results(folder)
+
+    def picture(self, name, stem, caption):
+        """A run's own plot."""
+        target = f"img/{self.family}_{stem}.png"
+        shutil.copy(self.runs / self.family / name / f"{stem}.png", self.pages / target)
+        return f"![{caption}]({target})"
+
+    def commands(self):
+        wrapped = [
+            " \\\n    ".join(textwrap.wrap(line, 94, break_on_hyphens=False)) for line in self.lines
+        ]
+        return ["### Commands", "\n".join(["```text", *wrapped, "```"])]
+
+
+def each(flag, *values):
+    return " ".join(f"--{flag}={value}" for value in values)
+
+
+def means(found, keys, metric, by="method"):
+    """A row for each value of `keys`, and a column for each method. A missing repeat gives NaN."""
+    groups = (
+        found.results[metric]
+        .astype(float)
+        .groupby([found.results[k] for k in [*keys, by]], sort=False)
+    )
+    values = groups.mean().where(groups.count() == groups.size())
+    return values.unstack(by).loc[values.index.droplevel(by).unique(), found.results[by].unique()]
+
+
+def claims(*rows):
+    return table(["claim", "verdict", "what we measure"], rows)
+
+
+def claim(text, holds, evidence="", condition=None):
+    """`holds` has a truth value for each case. The index levels `condition` group the cases."""
+    holds = pd.Series(holds).astype(bool)
+    count = f"{holds.sum()} of {len(holds)} cases" if len(holds) > 1 else ""
+    groups = holds.groupby(level=condition or 0, sort=False).all()
+    if holds.all():
+        verdict = "**holds**"
+    elif groups.any():
+        names = (key if isinstance(key, tuple) else (key,) for key in groups.index[groups])
+        verdict = "**holds under these conditions:** " + "; ".join(
+            ", ".join(map(str, n)) for n in names
+        )
+    else:
+        verdict = "**does not hold**"
+    return [text, verdict, ". ".join(filter(None, [count, evidence]))]
+
+
+def span(values, form):
+    low, high = (format(extreme, form) for extreme in (values.min(), values.max()))
+    return low if low == high else f"{low} to {high}"
+
+
+def cells(frame, form, best=None, missing=""):
+    """Text, with each row's best value bold; `best` is min or max."""
+
+    def row_of(values):
+        top = best and format(best(values.dropna(), default=0), form)
+        texts = [missing if pd.isna(value) else format(value, form) for value in values]
+        return pd.Series([f"**{text}**" if text == top else text for text in texts], values.index)
+
+    return frame.apply(row_of, axis=1)
+
+
+def markdown(texts):
+    flat = texts.reset_index()
+    return table([str(name) for name in flat], flat.to_numpy().tolist())

@@ -1,0 +1,155 @@
+"""KLR against upstream LIBSVM, scikit-learn-intelex and scikit-learn's Nystroem."""
+
+import warnings
+from functools import partial
+from importlib.util import find_spec
+
+import numpy as np
+from libsvm import svmutil
+from sklearn.kernel_approximation import Nystroem
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from threadpoolctl import threadpool_limits
+
+from benchctl import KernelLogisticRegression
+from benchctl.klr.tiles import KernelOperator
+from benchctl.numerics.kernels import PANEL, Kernel
+from benchctl.numerics.rbf32 import fastest_rows
+from tests.pages import prose, table
+from tests.speed.measure import at_least, at_most, data, race, seconds, targets, timed
+
+PREDICTED_ROWS = 4000
+
+
+def measure():
+    yield "## `klr`"
+    yield from _a9a()
+    yield from _other_sets()
+    yield _share_of_peak()
+
+
+def _libsvm(X, y, cost):
+    """The seconds of `svm-train -b 0` on rows that are converted already, and its model."""
+    problem = svmutil.svm_problem(y, X)
+    options = svmutil.svm_parameter(f"-b 0 -q -c {cost} -g {1 / X.shape[1]!r}")
+    elapsed, model = timed(lambda: svmutil.svm_train(problem, options))
+    model.problem = problem  # the model points into it
+    return elapsed, model
+
+
+def _intelex(X, y):
+    from sklearnex.svm import SVC
+
+    return {
+        f"intelex SVC, {dtype}": partial(
+            SVC(gamma="auto", n_jobs=1).fit, X.toarray().astype(dtype), y
+        )
+        for dtype in ("float32", "float64")
+    }
+
+
+def _a9a():
+    X, y, X_test, y_test = data("a9a")
+    exact, nystrom = KernelLogisticRegression(), KernelLogisticRegression(rank=512)
+    theirs = {
+        dtype: make_pipeline(
+            Nystroem(gamma=1 / 123, n_components=512, random_state=0), LogisticRegression()
+        )
+        for dtype in ("float32", "float64")
+    }
+
+    def on_two_threads():
+        with threadpool_limits(2):
+            exact.fit(X, y)
+
+    fits = {"exact KLR": partial(exact.fit, X, y), "exact KLR, two threads": on_two_threads}
+    fits["Nystrom KLR, rank 512"] = partial(nystrom.fit, X, y)
+    models = {"exact KLR": exact, "Nystrom KLR, rank 512": nystrom}
+    for dtype, model in theirs.items():
+        name = f"Nystroem + LogisticRegression, {dtype}"
+        fits[name], models[name] = partial(model.fit, X.toarray().astype(dtype), y), model
+    with warnings.catch_warnings(action="ignore"):
+        times = race(fits, 9) | (race(_intelex(X, y), 1) if find_spec("sklearnex") else {})
+    times["LIBSVM"], svm = _libsvm(X, y, 1)
+    assert exact.gap_ <= 1e-6
+
+    some = X_test[:PREDICTED_ROWS]
+    predictions = race({name: partial(m.predict_proba, some) for name, m in models.items()}, 5)
+    predictions["LIBSVM"] = timed(lambda: svmutil.svm_predict([], some, svm, "-q"))[0]
+    losses = {name: log_loss(y_test, m.predict_proba(X_test)) for name, m in models.items()}
+
+    def over(rival, ours):
+        return min(t for name, t in times.items() if name.startswith(rival)) / times[ours]
+
+    yield prose("""a9a, RBF, C = 1, gamma = 1/123. KLR runs to a gap of 1e-6. LIBSVM is
+    `libsvm-official` with `-b 0` and its default cache. The other rivals get dense rows, and the
+    faster of their two precisions counts. KLR and the SVM solve different problems: this is the
+    time to a model of about the same test error.""")
+    rows = [at_least("exact KLR, faster than LIBSVM", over("LIBSVM", "exact KLR"), 25)]
+    if find_spec("sklearnex"):
+        rows.append(at_least("exact KLR, faster than intelex", over("intelex", "exact KLR"), 3))
+    low_rank = "Nystrom KLR, rank 512"
+    yield targets(
+        *rows,
+        at_least("two threads, faster than one", 1 / over("exact KLR, two", "exact KLR"), 1.7),
+        at_least("Nystrom, faster than LIBSVM", over("LIBSVM", low_rank), 100),
+        at_least("Nystrom, faster than scikit-learn's", over("Nystroem", low_rank), 4),
+        at_most(
+            "Nystrom's log-loss above exact", losses[low_rank] - losses["exact KLR"], 0.002, ""
+        ),
+    )
+    yield table(
+        ["", "fit", f"predict {PREDICTED_ROWS:,} rows", "test log-loss"],
+        [
+            [
+                name,
+                seconds(elapsed),
+                seconds(predictions[name]) if name in predictions else "",
+                f"{losses[name]:.4f}" if name in losses else "",
+            ]
+            for name, elapsed in times.items()
+        ],
+    )
+
+
+def _other_sets():
+    rows = []
+    for name, cost in [
+        ("w8a", 1),
+        ("skin_nonskin", 1),
+        ("skin_nonskin", 100),
+        ("spambase", 1),
+        ("spambase", 1000),
+    ]:
+        X, y = data(name)
+        X = X if name == "w8a" else StandardScaler().fit_transform(X.toarray())
+        svm = _libsvm(X, y, cost)[0]
+        row = [name, f"{len(y):,}", cost, seconds(svm)]
+        for rank in (None, 512):
+            model = KernelLogisticRegression(cost, rank=rank)
+            model.fit(X[:: len(y) // 1500], y[:: len(y) // 1500])  # compiles
+            elapsed = timed(partial(model.fit, X, y))[0]
+            assert model.converged_
+            ratio = (
+                f"{svm / elapsed:.3g}x" if svm > elapsed else f"**{svm / elapsed:.2g}x, slower**"
+            )
+            row.append(f"{seconds(elapsed)} ({ratio})")
+        rows.append(row)
+    yield prose("""Other sets, with gamma = 1/features; the dense ones are standardised. In brackets
+    is LIBSVM's time over ours. LIBSVM gains where few rows become support vectors, and KLR needs
+    more kernel passes as C grows.""")
+    yield table(["", "rows", "C", "LIBSVM", "exact KLR", "Nystrom KLR, rank 512"], rows)
+
+
+def _share_of_peak():
+    X = data("a9a")[0].toarray()
+    (n, width), square = X.shape, np.ones((2048, 2048), np.float32)
+    operator = KernelOperator(fastest_rows(Kernel("rbf", 1 / width), X))
+    times = race({"pass": partial(operator, np.ones(n)), "peak": lambda: square @ square}, 3)
+    entries = sum(min(PANEL, n - start) * (n - start) for start in range(0, n, PANEL))
+    reached, peak = 2 * width * entries / times["pass"], 2 * 2048**3 / times["peak"]
+    return prose(f"""On a9a made dense, a kernel pass takes {seconds(times["pass"])}. Counting only
+    its inner products, that is {reached / 1e9:.0f} GFLOP/s, or **{reached / peak:.0%}** of the
+    {peak / 1e9:.0f} GFLOP/s of a 2,048 x 2,048 float32 matrix product.""")

@@ -1,0 +1,51 @@
+"""Every `sh` and `python` block of the manual runs, and its tables of names are complete."""
+
+import re
+import shlex
+from dataclasses import fields
+from importlib import import_module
+from pathlib import Path
+
+import pytest
+
+from benchctl.cli.families import OPTIONS
+from tests.support import ROOT, invoke
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def examples(page):
+    return re.findall(r"^```(sh|python)\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
+
+
+@pytest.mark.parametrize("page", filter(examples, PAGES), ids=lambda page: page.name)
+def test_the_examples_run(page):
+    for language, code in examples(page):
+        if language == "sh":
+            for line in code.splitlines():
+                program, *arguments = shlex.split(line, comments=True)
+                ended = invoke(*arguments)
+                assert (program, ended.exit_code) == ("benchctl", 0), (line, ended.output)
+        elif named := re.match(r"# (\w+\.py)\n", code):
+            Path(named[1]).write_text(code)
+        else:
+            exec(code, {})
+
+
+@pytest.mark.parametrize("name", OPTIONS)
+def test_every_option_method_and_column_is_described(name):
+    family = import_module(f"benchctl.{name}.family").FAMILY
+    text = "".join((ROOT / f"docs/{page}.md").read_text("utf-8") for page in (name, "running"))
+    flags = [f"--{option.name.replace('_', '-')}" for option in fields(OPTIONS[name])]
+    names = [*flags, *family.methods, *family.columns]
+    assert [word for word in names if not re.search(f"`{word}[` ]", text)] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, heading in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        path = page.parent / target if target else page
+        assert path.exists(), target
+        if heading:
+            titles = re.findall(r"^#+ (.*)", path.read_text("utf-8"), re.M)
+            assert heading in [re.sub(r"[^\w -]", "", t.lower()).replace(" ", "-") for t in titles]
