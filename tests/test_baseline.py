@@ -27,7 +27,7 @@ def test_the_libsvm_row_gives_the_published_results(train, test, options, correc
 
 
 @pytest.mark.parametrize("regression", [False, True])
-@pytest.mark.parametrize(("number", "name"), enumerate(["linear", "poly", "rbf", "sigmoid"]))
+@pytest.mark.parametrize(("number", "name"), [*enumerate(["linear", "poly", "rbf", "sigmoid"])])
 def test_scores_agree_with_upstream_libsvm(number, name, regression):
     upstream = pytest.importorskip("libsvm.svmutil")
     X, y = blobs()

@@ -98,5 +98,5 @@ def test_large_data_leaves_exact_klr_out_and_samples_for_libsvm(toy, monkeypatch
 def test_memory_is_planned_before_any_work():
     real_file("a9a")
     assert len(run_klr("a9a", max_memory="1G", dry_run=True).results) == 5
-    with pytest.raises(InputError, match=r"needs 16\.\dG, over the 1.0G allowed.*solver=pcg"):
+    with pytest.raises(InputError, match=r"needs 20\.\dG, over the 1.0G allowed.*solver=pcg"):
         run_klr("a9a", method="klr,solver=cholesky", max_memory="1G")

@@ -118,6 +118,7 @@ def _other_sets():
     rows = []
     for name, cost in [
         ("w8a", 1),
+        ("w8a", 256),
         ("skin_nonskin", 1),
         ("skin_nonskin", 100),
         ("spambase", 1),
