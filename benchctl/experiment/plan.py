@@ -26,6 +26,7 @@ from benchctl.seeds import derive
 log = logging.getLogger(__name__)
 
 PROCESS_BYTES = 230 * MB  # Python with the numerical libraries loaded
+_MARGIN_BYTES = 128 * MB  # for compiling and plotting; optional caches leave it free
 _UNSCALED_ABOVE = 100
 
 
@@ -171,4 +172,6 @@ def plan_resources(family: Family[Any], trials: list[Trial]) -> Resources:
     cores = options.jobs or loky.cpu_count()
     workers = 1 if options.scheduler else min(cores, (budget - PROCESS_BYTES) // worker_bytes)
     share = (budget - PROCESS_BYTES) // workers
-    return Resources(cores, workers, share - PROCESS_BYTES - split_bytes)
+    room = share - PROCESS_BYTES - split_bytes
+    needed = max(family.memory(trial)[0] for trial in trials)
+    return Resources(cores, workers, max(room - _MARGIN_BYTES, min(needed, room)))

@@ -49,24 +49,23 @@ class TiledNewton:
         precision = self._K.rows.precision
         for attempt in range(4):
             is_rounded = self._K.rows.precision == "float32"
-            point, n_steps = self._newton(
+            point, gap, n_steps = self._newton(
                 objective, point, tol, min(left, 40 if is_rounded else left)
             )
             left -= n_steps
-            if not is_rounded or (attempt == 0 and self._is_certain(objective, point, tol)):
+            stalled = gap > tol
+            if not is_rounded or (attempt == 0 and not stalled and self._is_certain(point, tol)):
                 break
             # Refinement: correct the scores in float64, and go on with float32 products.
             precision = "float64"
             exact = KernelOperator(Rows64.of(self._kernel, self._X), self._cache_bytes)
-            stalled = self._gap(objective, point) > tol
             point = objective.at(point.beta, exact(point.beta), point.b)
-            if self._gap(objective, point) <= tol or left == 0:
+            if (gap := self._gap(objective, point)) <= tol or left == 0:
                 break
             if stalled or attempt == 2:
                 self._K = exact
                 self._prepare_factor(objective)
-        self._last = point
-        gap, n_iter = self._gap(objective, point), (max_iter or 100) - left
+        self._last, n_iter = point, (max_iter or 100) - left
         return Solution(point.beta, point.value, gap, n_iter, gap <= tol, point.b, precision)
 
     def _prepare_factor(self, objective: Objective) -> None:
@@ -82,8 +81,8 @@ class TiledNewton:
     def _gap(self, objective: Objective, point: Iterate) -> float:
         return objective.gap(point, self._factor.quadratic_bound)
 
-    def _is_certain(self, objective: Objective, point: Iterate, tol: float) -> bool:
-        if tol < MIN_FLOAT32_TOL or self._gap(objective, point) > tol:
+    def _is_certain(self, point: Iterate, tol: float) -> bool:
+        if tol < MIN_FLOAT32_TOL:
             return False
         exact = Expansion(self._kernel, self._X, point.beta, 0.0)
         allowance = tol * point.value
@@ -123,15 +122,15 @@ class TiledNewton:
 
     def _newton(
         self, objective: Objective, point: Iterate, tol: float, max_steps: int
-    ) -> tuple[Iterate, int]:
-        for n_steps in range(max_steps):
-            if self._gap(objective, point) <= tol:
-                return point, n_steps
+    ) -> tuple[Iterate, float, int]:
+        """The last point, its gap, and the steps taken."""
+        n_steps = 0
+        while (gap := self._gap(objective, point)) > tol and n_steps < max_steps:
             following = objective.line_search(point, *self._newton_step(objective, point, tol))
             if following is None:
-                return point, n_steps
-            point = following
-        return point, max_steps
+                break
+            point, n_steps = following, n_steps + 1
+        return point, gap, n_steps
 
     def _newton_step(
         self, objective: Objective, point: Iterate, tol: float

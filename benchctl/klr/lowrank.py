@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from benchctl.arrays import Array
+from benchctl.compiled import jit_sums
 from benchctl.klr.objective import Objective
 from benchctl.numerics.descent import Lbfgs, Point, descend
 from benchctl.numerics.gram import inverse_of
@@ -80,19 +81,52 @@ def fit_lowrank(
 
 def _evaluate(features: Features, objective: Objective, w_and_b: Array) -> Fit:
     w, b, whitener = w_and_b[:-1], w_and_b[-1], features.whitener
-    coef = (w if whitener is None else whitener.T @ w).astype(features.dtype)
+    coef = w.astype(features.dtype) if whitener is None else whitener.T @ w
     scores, curvature = np.empty((2, features.n_rows))
 
     def block_terms(part: slice) -> Array:
         raw = features.raw(part)
-        scores[part] = raw @ coef
+        is_mixed = raw.dtype != coef.dtype
+        scores[part] = _mixed_times(raw, coef) if is_mixed else raw @ coef
         value, slope, curvature[part] = objective.loss[part](scores[part] + b)
-        return np.append(slope.astype(raw.dtype) @ raw, [slope.sum(), value])
+        pull = _mixed_transposed_times(raw, slope) if is_mixed else slope.astype(raw.dtype) @ raw
+        return np.append(pull, [slope.sum(), value])
 
     total = sum(map_blocks(block_terms, features.blocks), np.zeros(features.rank + 2))
     pull = total[:-2] if whitener is None else whitener @ total[:-2]
     gradient = np.append(w + pull, total[-2] * objective.intercept)
     return Fit(w_and_b, total[-1] + w @ w / 2, gradient, scores, curvature)
+
+
+@jit_sums
+def _mixed_times(raw: Array, coef: Array) -> Array:
+    """raw @ coef for float32 rows, in float64, four rows a sweep.
+
+    A whitener makes large coefficients that cancel. Rounding them would shift all scores alike,
+    and on many rows that noise in the gradient would keep the gap above its tolerance.
+    """
+    out, last = np.empty(len(raw) + 3), len(raw) - 1
+    for i in range(0, len(raw), 4):
+        a, b, c, d = raw[i], raw[min(i + 1, last)], raw[min(i + 2, last)], raw[min(i + 3, last)]
+        p = q = r = s = 0.0
+        for j in range(len(coef)):
+            p, q = p + a[j] * coef[j], q + b[j] * coef[j]
+            r, s = r + c[j] * coef[j], s + d[j] * coef[j]
+        out[i], out[i + 1], out[i + 2], out[i + 3] = p, q, r, s
+    return out[: len(raw)]
+
+
+@jit_sums
+def _mixed_transposed_times(raw: Array, v: Array) -> Array:
+    out, whole = np.zeros(raw.shape[1]), len(raw) - len(raw) % 4
+    for i in range(0, whole, 4):
+        p, q, r, s = v[i], v[i + 1], v[i + 2], v[i + 3]
+        for j in range(len(out)):
+            out[j] += p * raw[i, j] + q * raw[i + 1, j] + r * raw[i + 2, j] + s * raw[i + 3, j]
+    for i in range(whole, len(raw)):
+        for j in range(len(out)):
+            out[j] += v[i] * raw[i, j]
+    return out
 
 
 def _sampled_hessian(

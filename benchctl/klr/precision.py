@@ -2,8 +2,10 @@
 
 import numpy as np
 
-from benchctl.arrays import Array
+from benchctl.arrays import Array, Matrix
 from benchctl.numerics.expansion import Expansion
+from benchctl.numerics.kernels import Rows64
+from benchctl.numerics.threads import map_blocks, slices
 
 MIN_FLOAT32_TOL = 1e-7
 _PROBE_ROWS = 128
@@ -11,7 +13,7 @@ _PROBE_ROWS = 128
 
 def float32_suffices(
     exact: Expansion,
-    X: Array,
+    X: Matrix,
     scores: Array,
     curvature: Array,
     allowance: float,
@@ -23,5 +25,13 @@ def float32_suffices(
     rows drawn by their curvature and rescored in float64; the margin covers the sampling error.
     """
     rows = rng.choice(len(scores), _PROBE_ROWS, p=curvature / curvature.sum())
-    errors = exact(X[rows]) - scores[rows]
+    errors = _few_scores(exact, X[rows]) - scores[rows]
     return bool(curvature.sum() * np.mean(errors**2) / 2 <= 0.01 * allowance)
+
+
+def _few_scores(exact: Expansion, X: Matrix) -> Array:
+    """exact(X), in tiles that are long in the basis, which suits few rows."""
+    basis = Rows64.of(exact.kernel, exact.basis)
+    probes = basis.like(X)
+    parts = slices(len(basis), 2048)
+    return np.sum(list(map_blocks(lambda p: exact.coef[p] @ basis[p].block(probes), parts)), axis=0)

@@ -12,9 +12,13 @@ from sklearn.preprocessing import MaxAbsScaler
 
 from benchctl import InputError
 from benchctl.klr import footprint
+from benchctl.klr.lowrank import Features, fit_lowrank
+from benchctl.klr.objective import Objective
 from benchctl.klr.path import CostPath
 from benchctl.klr.perceptron import fit_perceptron
 from benchctl.numerics.kernels import Kernel
+from benchctl.numerics.landmarks import Landmarks
+from benchctl.numerics.logistic import LogisticLoss
 from tests.support import blobs, real
 
 RBF = Kernel("rbf", 0.2)
@@ -134,6 +138,19 @@ def test_a_warm_path_gives_the_cold_optima(rank):
     for cost in (1, 4, 64, 0.25):
         cold = path_for(X, y, rank=rank).fit(cost, 1e-6).solution.objective
         assert path.fit(cost, 1e-6).solution.objective == pytest.approx(cold, rel=2e-6)
+
+
+def test_float32_features_with_large_coefficients_still_converge(rng):
+    X, y = blobs(3001)
+    landmarks = Landmarks.draw(Kernel("rbf", 0.01), X, 100, rng)
+    raw = rbf_kernel(X, landmarks.Z, 0.01).astype(np.float32)
+    features = Features(raw.__getitem__, *raw.shape, "float32", landmarks.whitener)
+    objective = Objective(LogisticLoss.of_labels(y, 300.0), intercept=True)
+    solution, fit = fit_lowrank(features, objective, 1e-10, rng, max_iter=30)
+    reference = LogisticRegression(C=300, solver="newton-cholesky", tol=1e-12)
+    whitened = raw @ landmarks.whitener.T
+    assert solution.converged
+    assert_allclose(fit.scores, whitened @ reference.fit(whitened, y).coef_[0], atol=1e-3)
 
 
 def test_wide_linear_models_equal_scikit_learns(rng):
