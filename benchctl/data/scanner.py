@@ -3,7 +3,7 @@
 import numpy as np
 
 from benchctl.arrays import Array
-from benchctl.compiled import jit
+from benchctl.compiled import jit_bare
 
 MAX_INDEX = 100_000_000
 
@@ -12,38 +12,38 @@ _LOWER_E, _UPPER_E, _Q, _I, _D = b"eEqid"
 _POWERS = np.array([float(10**k) for k in range(23)])
 
 
-@jit
+@jit_bare
 def _ends_token(c: int) -> bool:
     return c in (_SPACE, _NEWLINE, _TAB, _HASH)
 
 
-@jit
+@jit_bare
 def _skip_blanks(text: Array, at: int) -> int:
     while text[at] == _SPACE or text[at] == _TAB:
         at += 1
     return at
 
 
-@jit
+@jit_bare
 def _digits(text: Array, at: int, total: int) -> tuple[int, int]:
     """Append the digits at `at` to `total`, which stops growing before it can overflow."""
-    while _ZERO <= text[at] <= _NINE:
+    while _ZERO <= text[np.uint64(at)] <= _NINE:
         if total < 10**17:
-            total = total * 10 + (text[at] - _ZERO)
+            total = total * 10 + (text[np.uint64(at)] - _ZERO)
         at += 1
     return total, at
 
 
-@jit
+@jit_bare
 def _short_decimal(text: Array, at: int) -> tuple[float, int]:
     """The number at `at` and its end, or NaN unless one exact operation gives its value.
 
     An integer up to 2^53 and a power of ten up to 10^22 are both exact doubles, so their
     product or quotient is correctly rounded, as float() is (Clinger 1990).
     """
-    sign = -1.0 if text[at] == _MINUS else 1.0
-    if text[at] == _MINUS or text[at] == _PLUS:
-        at += 1
+    is_negative = text[at] == _MINUS  # as likely as not, so nothing branches on it
+    sign = 1.0 - 2.0 * is_negative
+    at += is_negative | (text[at] == _PLUS)
     mantissa, end = _digits(text, at, 0)
     n_digits, exponent = end - at, 0
     if text[end] == _DOT:
@@ -64,7 +64,7 @@ def _short_decimal(text: Array, at: int) -> tuple[float, int]:
     return sign * (mantissa * _POWERS[exponent]), end
 
 
-@jit
+@jit_bare
 def _defer(text: Array, at: int, deferred: Array, used: int) -> tuple[int, int]:
     """Copy the token at `at`, and a space, to `deferred`. Returns both new positions."""
     while not _ends_token(text[at]):
@@ -75,7 +75,7 @@ def _defer(text: Array, at: int, deferred: Array, used: int) -> tuple[int, int]:
     return at, used + 1
 
 
-@jit
+@jit_bare
 def _skip_qid(text: Array, at: int) -> int:
     if text[at] == _Q and text[at + 1] == _I and text[at + 2] == _D and text[at + 3] == _COLON:
         start = _skip_blanks(text, at + 4)
@@ -85,7 +85,7 @@ def _skip_qid(text: Array, at: int) -> int:
     return at
 
 
-@jit
+@jit_bare
 def scan(
     text: Array,
     labels: Array,

@@ -9,6 +9,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
+import numpy as np
+
 from benchctl.errors import InputError
 from benchctl.memory import MB, format_size
 
@@ -80,5 +82,6 @@ def _chunks(path: str) -> Iterator[bytes]:
             if not text.isascii():
                 for lookalike, plain in _LOOKALIKES.items():
                     text = text.replace(lookalike, plain)
-            line += text.count("\n")
-            yield text.encode()
+            chunk = text.encode()
+            line += int(np.count_nonzero(np.frombuffer(chunk, np.uint8) == 10))  # `count` is slower
+            yield chunk

@@ -8,14 +8,16 @@ import numpy as np
 
 from benchctl.arrays import Array
 from benchctl.compiled import jit_bare, jit_bare_sums
-from benchctl.numerics.lanes import prefetch, row_times_columns
+from benchctl.online.lanes import prefetch, row_times_columns
 from benchctl.online.steps import HINGE, SQUARED
 
 MAX_JUDGES = 1000
-OWN, ALL, PEAK = range(3)  # rows of a ledger: both sums, and the largest |x|^2 so far
+OWN, ALL, PEAK, LATEST = range(4)  # rows of a ledger: both sums; the largest and the last |x|^2
 
-_LANES = 32
-_score_all, _score_half = row_times_columns(_LANES), row_times_columns(_LANES // 2)
+_LANES = 40  # ten of AVX2's sixteen registers
+_score = row_times_columns(_LANES, adds_hinge=False)
+_add_hinge = row_times_columns(_LANES, adds_hinge=True)
+_add_hinge_of_half = row_times_columns(_LANES // 2, adds_hinge=True)
 
 
 def choose_judges(n_nodes: int, rng: np.random.Generator) -> Array:
@@ -131,15 +133,13 @@ def charge_transposed(
         totals[:] = 0
         for s in range(at, at + n):
             e, stop, b = int(samples[s, 0]), int(samples[s, 1]), samples[s, 2]
-            if len(group) > _LANES // 2:
-                _score_all(indices, values, e, stop, columns, 0, scores)
-            else:
-                _score_half(indices, values, e, stop, columns, 0, scores)
-            if kind == HINGE:
-                for j in range(len(scores)):  # a constant length would unroll, not vectorise
-                    totals[j] += max(1 - b * scores[j], 0.0)
-            else:
+            if kind != HINGE:
+                _score(indices, values, e, stop, columns, b, scores)
                 for j in range(len(group)):
                     totals[j] += _value(kind, scores[j], b)
+            elif len(group) > _LANES // 2:
+                _add_hinge(indices, values, e, stop, columns, b, totals)
+            else:
+                _add_hinge_of_half(indices, values, e, stop, columns, b, totals)
         for j, judge in enumerate(group):
             ledger[ALL, judge] += totals[j]

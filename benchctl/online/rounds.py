@@ -53,7 +53,7 @@ def play(
     transport, n = transport or InProcess(), game.graph.n_nodes
     net = connect(game, transport, seed)
     first, stop = net.nodes.start, net.nodes.stop
-    w, ledger = np.zeros((stop - first, X.shape[1])), np.zeros((3, stop - first))
+    w, ledger = np.zeros((stop - first, X.shape[1])), np.zeros((4, stop - first))
     loss = Loss(game.loss, game.kappa, X, len(w))
     all_judges = regret.choose_judges(n, stream(seed, "judges"))
     judges = all_judges[(first <= all_judges) & (all_judges < stop)] - first
@@ -108,10 +108,11 @@ def _conformed(w: Any, shape: tuple[int, ...]) -> Array:
 
 def _audit(t: int, w: Array, ledger: Array, transport: Transport) -> tuple[Array, Array]:
     """All nodes' sums. An overflow passes through huge values first, and a stray NaN does not."""
-    norms = np.einsum("ij,ij->i", w, w)
-    own, judged, peaks, norms = transport.gather(np.vstack([ledger, norms]).T).T
-    if (peaks > DIVERGED_ABOVE).any() or (norms > DIVERGED_ABOVE).any():
-        raise Diverged(f"it diverged by round {t}")
-    if np.isnan(own + norms).any():
-        raise InputError(f"step returned NaN by round {t}")
+    np.einsum("ij,ij->i", w, w, out=ledger[regret.LATEST])
+    own, judged, peaks, norms = everyone = transport.gather(ledger.T).T
+    if not everyone.max() <= DIVERGED_ABOVE:
+        if (peaks > DIVERGED_ABOVE).any() or (norms > DIVERGED_ABOVE).any():
+            raise Diverged(f"it diverged by round {t}")
+        if np.isnan(own + norms).any():
+            raise InputError(f"step returned NaN by round {t}")
     return own, judged
