@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import lzma
+import re
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -26,6 +27,8 @@ MAX_UNPACKED, MAX_RATIO = 256 * MB, 200
 _CHUNK = MB // 2
 # What pasting from a web page, or joining files that each have a BOM, leaves in the text.
 _LOOKALIKES = {"\xa0": " ", "\u202f": " ", "\u200b": "", "\ufeff": "", "\u2212": "-"}
+# A spreadsheet's error value would pass for a comment, and hide the rest of its line.
+_ERROR_CELL = re.compile(r"#(N/A|DIV/0!|NAME\?|(NULL|NUM|REF|SPILL|VALUE)!)")
 
 
 def open_binary(path: Path) -> Any:
@@ -82,6 +85,17 @@ def _chunks(path: str) -> Iterator[bytes]:
             if not text.isascii():
                 for lookalike, plain in _LOOKALIKES.items():
                     text = text.replace(lookalike, plain)
+            if _ERROR_CELL.search(text):
+                _refuse_error_cells(text, path, line)
             chunk = text.encode()
             line += int(np.count_nonzero(np.frombuffer(chunk, np.uint8) == 10))  # `count` is slower
             yield chunk
+
+
+def _refuse_error_cells(text: str, path: str, first_line: int) -> None:
+    for number, line in enumerate(text.split("\n"), first_line):
+        if cell := _ERROR_CELL.match(line, line.find("#")):
+            raise InputError(
+                f"{path}:{number}: `{cell[0]}` is a spreadsheet's error value; "
+                "mend that cell, or remove the row"
+            )

@@ -27,6 +27,7 @@ log = logging.getLogger(__name__)
 
 PROCESS_BYTES = 230 * MB  # Python with the numerical libraries loaded
 _MARGIN_BYTES = 128 * MB  # for compiling and plotting; optional caches leave it free
+_COLUMN_BYTES = 48  # for scaling, whether or not a row uses the column
 _UNSCALED_ABOVE = 100
 
 
@@ -145,7 +146,7 @@ class _Samples:
             dataset.y[test],
             len(reserved),
             X_bytes=int(row_bytes[train].sum()),
-            n_bytes=int(row_bytes.sum()) + 24 * len(dataset.y) + 48 * width,
+            n_bytes=int(row_bytes.sum()) + 24 * len(dataset.y) + _COLUMN_BYTES * width,
         )
 
 
@@ -164,6 +165,8 @@ def plan_resources(family: Family[Any], trials: list[Trial]) -> Resources:
                 largest.sample.plan.scale in DENSIFYING and not largest.sample.dataset.is_dense
             )
             alternative = "keep it sparse with --scale maxabs" if is_widened else "use less data"
+        if 2 * _COLUMN_BYTES * (width := largest.sample.dataset.n_features) > split_bytes:
+            alternative += f"; if few of its {width:,} columns are in use, renumber them"
         raise InputError(
             f"{largest.method.spec} on {largest.sample.dataset.name} needs "
             f"{format_size(PROCESS_BYTES + worker_bytes)}, over the {format_size(budget)} allowed; "

@@ -15,7 +15,7 @@ from benchctl.options import MAX_NODES, TOPOLOGIES
 
 # Besides the separators: a spreadsheet's quotes, and the empty attributes that NetworkX writes.
 _FIELD = re.compile(r"[^\s,;\"'{}]+")
-_WHOLE = re.compile(r"\+?\d+(\.0*)?|\d\.\d+[eE]\+\d\d", re.ASCII)  # as numpy.savetxt writes them
+_WHOLE = re.compile(r"\+?\d+(\.\d*)?([eE]\+?\d\d?)?", re.ASCII)  # as numpy.savetxt writes them
 _FORMAT = "write one edge a line, as two node numbers such as `0 1`"
 
 

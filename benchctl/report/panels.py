@@ -61,7 +61,9 @@ def regret(axes: Any, rows: pd.DataFrame, curves: pd.DataFrame, styles: Styles) 
     regrets = curves[["regret_global", "regret_nominal"]].to_numpy()
     if regrets.min() > 0:
         axes.set_yscale("log")
-        axes.yaxis.set_minor_formatter(_PLAIN_POWERS if regrets.max() < 10 * regrets.min() else "")
+        if regrets.max() < 300 * regrets.min():
+            axes.locator_params("y", subs=(1, 2, 5))
+        axes.yaxis.set_minor_formatter("")
     else:
         axes.set_yscale(
             "symlog", linthresh=10 ** np.floor(np.log10(max(np.median(abs(regrets)), 1)))

@@ -106,6 +106,8 @@ def test_compressed_files_are_read_whole_or_refused(suffix, module):
         (CLEAN + "1 -1:1", ":3: .*not a whole number"),
         (CLEAN + "1 2000000000:1", ":3: .*too large"),
         (CLEAN + "1 2: 3:1", ":3: "),
+        (CLEAN + "#N/A 1:1\n", ":3: `#N/A` is a spreadsheet's error"),
+        ("# was #N/A\n" + CLEAN + "1 1:1\t#DIV/0!\t3:1\n", ":4: `#DIV/0!`"),
         (CLEAN.encode("utf-16"), ":1: not UTF-8"),
         ("", "empty"),
         ("1\n-1\n", "no row has a feature"),

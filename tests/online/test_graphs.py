@@ -61,6 +61,7 @@ def test_partitions_deal_each_kept_row_once():
     [
         "0 1\n1 2\n2 3",
         "1 2\n2 1\n3 2\n4 3\n",
+        "0E+00,1E+00\n1.,2e0\n2.00E+00,3\n",
         "\ufeffsource,target\r\n0,1\r\n\r\n1,2,\r\n,,\r\n2,3\r\n",
         '"From node";"To node"\n"0";"1"\n"1";"2"\n"2";"3"\n',
         "# a line\n0\t1 {}\n 1  2 # middle\r2.0 3.000000000000000000e+00\n",
@@ -77,6 +78,7 @@ def test_edge_lists_as_people_save_them_give_one_graph(content):
         ("0 1\n2 3\n", "disconnected"),
         ("0 1\n1 3\n", "node 0 to node 2"),
         ("0 1\n1 1\n", ":2: a self-loop"),
+        ("0,1\n#REF!,2\n", ":2: .*spreadsheet's error"),
         ("0 1 0.5\n", ":1: .*no weight"),
         ("0 1\n1 -2\n", ":2: .*not an edge"),
         ("0 1\n1 2.5\n", ":2: .*not an edge"),
