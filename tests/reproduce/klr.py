@@ -17,6 +17,11 @@ def report(study):
         each("method", *(f"klr,solver={name}" for name in ("cholesky", "pcg", "gd", "sgd"))),
         "--tune=0 --no-baseline",
     ).results.set_index("spec")
+    starts = study.run(
+        "starts",
+        study.pick(SETS, "wdbc"),
+        "--resplit --repeats=5 --method=klr --method=svm-warm --cost=10 --tune=0 --jobs=1",
+    )
     error, log_loss = (means(ladder, ["dataset"], name) for name in ("error", "log_loss"))
     basis = means(ladder, ["dataset"], "n_basis") / means(ladder, ["dataset"], "n_train")
 
@@ -24,7 +29,11 @@ def report(study):
     yield prose("""From notes on lecture 5 of Hsuan-Tien Lin's *Machine Learning Techniques*, which
     argue and report no experiment. A case is one data set, as a mean over repeats, with the RBF
     kernel and the same tuning budget for every method.""")
-    yield claims(*_ladder_claims(ladder, error, log_loss, basis), _descent_claim(solvers))
+    yield claims(
+        *_ladder_claims(ladder, error, log_loss, basis),
+        _warm_start_claim(means(starts, ["dataset"], "fit_seconds")),
+        _descent_claim(solvers),
+    )
     for heading, texts in (
         ("Test error", cells(error, ".2%", min)),
         ("Log-loss", cells(log_loss.dropna(axis=1), ".3f", min)),
@@ -38,11 +47,9 @@ def report(study):
 
 def _ladder_claims(ladder, error, log_loss, basis):
     tests = ladder.summary.query("method == 'klr' and metric == 'error'").set_index("dataset")
-    slope, offset, seconds = (
-        means(ladder, ["dataset"], name) for name in ("platt_a", "platt_b", "fit_seconds")
-    )
+    slope, offset = (means(ladder, ["dataset"], name) for name in ("platt_a", "platt_b"))
     apart = 100 * (error["platt"] - error["libsvm"])
-    worse = 100 * (error[["pla", "pocket"]].min(axis=1) - error["libsvm"])
+    worse = 100 * (error[["pla", "pocket"]].min(axis=1) - error[["libsvm", "klr"]].max(axis=1))
     gain = log_loss["svm-sigmoid"] - log_loss["platt"]
     yield claim(
         "Regularised logistic regression is nearly the SVM",
@@ -53,18 +60,12 @@ def _ladder_claims(ladder, error, log_loss, basis):
     yield claim(
         "PLA and pocket do worse than both on data that is not separable",
         worse > 0,
-        f"The better of the two is {span(worse, '+.1f')} points from LibSVM",
+        f"The better of the two is {span(worse, '+.1f')} points from the worse of LibSVM and KLR",
     )
     yield claim(
         "Platt's model gives better probabilities than the sigmoid of the SVM's score",
         gain > 0,
         f"It lowers log-loss by {span(gain, '.3f')}",
-    )
-    yield claim(
-        "Starting logistic regression from the SVM saves no work",
-        seconds["svm-warm"] >= seconds["klr"],
-        f"With the SVM's fit, it takes {span(seconds['svm-warm'] / seconds['klr'], '.1f')} times "
-        "KLR's time; each has its own tuned C and gamma",
     )
     yield claim("Platt's A is positive", slope["platt"] > 0, f"A is {span(slope['platt'], '.2f')}")
     yield claim(
@@ -81,6 +82,15 @@ def _ladder_claims(ladder, error, log_loss, basis):
         "KLR's beta is dense, and the SVM's alpha is sparse",
         (basis["klr"] > 0.99) & (basis["libsvm"] < 0.9),
         f"KLR uses {span(basis['klr'], '.0%')} of the rows, the SVM {span(basis['libsvm'], '.0%')}",
+    )
+
+
+def _warm_start_claim(seconds):
+    ratio = seconds["svm-warm"] / seconds["klr"]
+    return claim(
+        "Starting logistic regression from the SVM saves no work",
+        ratio >= 1,
+        f"With the SVM's fit, it takes {span(ratio, '.1f')} times KLR's time, both at C = 10",
     )
 
 

@@ -25,6 +25,10 @@ def report(study):
     }
     study.run("ring", data, sizes, BOTH)
     squares = _least_squares(study)
+    long = study.run(
+        "long", study.pick("a9a", "wdbc"), BOTH, each("kappa", 0.01, 0.1),
+        "--epochs=100 --method=dom,inv_step=0 --tune=0 --no-baseline",
+    )  # fmt: skip
     faults = study.run(
         "faults", data, BOTH, each("wake", 1, 0.5), each("drop", 0, 0.3), each("delay", 0, 5),
         each("method", "dom-async", "daol"),
@@ -34,7 +38,7 @@ def report(study):
     yield prose("""From a Chinese article on DOM, and the abstract of Xu, Ling and Ribeiro (2015). A
     case is one network, partition and way of choosing the step, as a mean over repeats. "Tuned"
     gives each method the same budget, and "untuned" uses the defaults.""")
-    yield _claims(networks, squares)
+    yield _claims(networks, squares, long)
     yield study.picture("ring", "log_error", "Log-error against rounds, tuned, on a ring")
     yield study.picture("ring", "regret", "Regret against rounds, tuned, on a ring")
     yield "Below, a cell is global regret per sample / test error. The least regret is bold."
@@ -82,23 +86,24 @@ def _dom_beside_best_rival(runs, keys, metric):
 
 
 def _growth(found):
-    """The slope of log regret against log rounds over the last tenfold, for each of DOM's runs."""
+    """DOM's gain in regret over the last tenfold of rounds, over its gain in the tenfold before."""
     curves = found.curves[found.curves["method"] == "dom"]
 
-    def slope(points):
+    def ratio(points):
         regret = points.groupby("round")["regret_global"].mean()
-        late = regret[regret.index >= regret.index.max() / 10]
-        return np.polyfit(np.log(late.index), np.log(late.abs()), 1)[0]
+        decades = np.log10(regret.index / regret.index.max())
+        earlier, later = np.diff(np.interp([-2, -1, 0], decades, regret))
+        return later / earlier
 
-    return curves.groupby(["dataset", *NETWORK], sort=False).apply(slope)
+    return curves.groupby(["dataset", "partition", "kappa"], sort=False).apply(ratio)
 
 
-def _claims(networks, squares):
+def _claims(networks, squares, long):
     regret = _dom_beside_best_rival(networks, NETWORK, "regret_global")
     error = _dom_beside_best_rival(networks, NETWORK, "error")
     squared = _dom_beside_best_rival(squares, ["dataset"], "regret_global")
     line = means(networks["tuned"], NETWORK, "log10_error")["libsvm"].mean()
-    convex, strong = _growth(squares["tuned"]), _growth(networks["step 1/(kappa t)"])
+    convex, strong = _growth(squares["tuned"]), _growth(long)
     points = 100 * (error["dom"] - error["rival"])
     ratios = (regret["dom"] / regret["rival"]).groupby(level=["step", "partition"], sort=False)
     return claims(
@@ -128,14 +133,15 @@ def _claims(networks, squares):
         ),
         claim(
             "DOM's regret is O(sqrt T) for convex losses",
-            convex <= 0.5,
-            f"On least squares it grows like T^p over the last tenfold, p = {span(convex, '.2f')}",
+            convex <= 10**0.5,
+            f"On least squares, the last tenfold of rounds adds {span(convex, '.2f')} times the "
+            "regret of the tenfold before. sqrt T would give 3.16",
         ),
         claim(
             "It is O(log T) for strongly convex losses",
-            strong <= 0.25,
-            f"With the step 1/(kappa t), p = {span(strong, '.2f')}. Over these rounds log T itself "
-            "has p = 0.15 to 0.22, so p <= 0.25 passes",
-            ["partition", "nodes"],
+            strong <= 1.5,
+            f"With the step 1/(kappa t) and 100 epochs, that ratio is {span(strong, '.2f')}. "
+            "log T would give 1, and up to 1.5 passes",
+            ["kappa"],
         ),
     )
