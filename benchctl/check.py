@@ -22,9 +22,10 @@ def check_method(family_name: str, spec: str) -> dict[str, str]:
     """Each clause of the family's contract, with how it is broken, or "" if it holds."""
     one_of("online", "klr", "fpl").check("FAMILY", family_name)
     family = import_module(f"benchctl.{family_name}.family").FAMILY
-    method = resolve(spec, family.methods, family.contract)
+    method = resolve(spec, family.methods, family.contract, family.supplied)
+    method = method.given(**family.supplied)
     arguments = {key: value for key, value in method.params.items() if key in method.accepts}
-    recipe = Recipe(method.recipe.target, arguments, method.recipe.code)
+    recipe = method.recipe.having(**arguments)
     with ExitStack() as stack:
         stack.enter_context(warnings.catch_warnings(action="ignore"))
         if recipe.code:

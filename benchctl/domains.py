@@ -59,6 +59,7 @@ def one_of(*choices: Any) -> Domain:
 NONE = one_of(None)
 FLAG = Domain("True or False", (True, False).__contains__, bool)
 FINITE = number("a finite number", lambda value: True)
+ZERO = number("0", lambda value: value == 0)
 POSITIVE = between(1e-30, 1e30)
 NON_NEGATIVE = between(0, 1e30)
 SHARE = number("a number above 0 and below 1", lambda value: 0 < value < 1)

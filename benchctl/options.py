@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any
 
 from benchctl import domains
-from benchctl.domains import FLAG, POSITIVE, SHARE, Domain, between, one_of, whole
+from benchctl.domains import FLAG, POSITIVE, SHARE, ZERO, Domain, between, one_of, whole
 from benchctl.errors import InputError
 
 DEFAULT_DATA = "spambase"
@@ -104,7 +104,7 @@ class OnlineOptions(Options):
         "hinge", one_of("hinge", "logistic", "squared"), "hinge, logistic or squared.", "NAME"
     )
     kappa: tuple[float, ...] = option(
-        (0.01,), between(1e-12, 1e12) | between(0, 0), "The L2 weight; 0 only with squared.", "K"
+        (0.01,), between(1e-12, 1e12) | ZERO, "The L2 weight; 0 only with squared.", "K"
     )
     intercept: bool = option(True, FLAG, "Add a constant feature, since LibSVM has a bias.")
     epochs: int = option(1, whole(1, 100_000), "Passes over the training rows.", "N")

@@ -79,3 +79,20 @@ def test_the_exit_status_tells_the_verdict():
         ("svm", "klr"),
     ]
     assert [invoke("check", *command).exit_code for command in commands] == [0, 1, 2]
+
+
+@pytest.mark.parametrize(("row", "fault"), [([0.9, 0.9], "sum to 1"), ([0.1, 0.9], "AUC")])
+def test_constant_probabilities_break_the_contract(row, fault):
+    write_code(
+        "flat.py",
+        f"""
+        class Flat:
+            def __init__(self, tau):
+                pass
+            def fit(self, X, y):
+                pass
+            def predict_proba(self, X):
+                return [{row}] * len(X)
+        """,
+    )
+    assert fault in next(iter(check_method("fpl", "flat.py:Flat").values()))

@@ -1,10 +1,14 @@
 """From labels as written to -1 and +1."""
 
+import logging
+
 import numpy as np
 
 from benchctl.arrays import Array
 from benchctl.data.reader import Table
 from benchctl.errors import InputError
+
+log = logging.getLogger(__name__)
 
 
 def label_text(label: float) -> str:
@@ -38,15 +42,19 @@ def choose_positive(tables: list[Table], named: float | None, real_targets: bool
             "real targets use `online --loss squared`"
         )
     for test in tables[1:]:
-        _refuse_unseen(test, labels)
+        _check_unseen(test, labels)
     return float(labels[-1]) if named is None else named
 
 
-def _refuse_unseen(test: Table, labels: Array) -> None:
+def _check_unseen(test: Table, labels: Array) -> None:
     """With two training classes, a third label most likely means another spelling of one."""
     unseen = np.flatnonzero(~np.isin(test.y, labels))
-    if len(unseen) and len(labels) == 2:
-        raise InputError(
-            f"{test.path}:{test.lines[unseen[0]]}: label {label_text(test.y[unseen[0]])} does not "
-            f"occur in the training data ({_listed(labels)}); use the same labels in both files"
-        )
+    if not len(unseen):
+        return
+    fault = (
+        f"{test.path}:{test.lines[unseen[0]]}: label {label_text(test.y[unseen[0]])} does not "
+        f"occur in the training data ({_listed(labels)})"
+    )
+    if len(labels) == 2 or len(unseen) == len(test.y):
+        raise InputError(f"{fault}; use the same labels in both files")
+    log.warning("%s; %d such test rows count as negative", fault, len(unseen))

@@ -70,6 +70,8 @@ class Classifier:
     def _probabilities(self, X: Matrix) -> Array:
         p = np.asarray(self.model.predict_proba(self._own_copy(X)))
         if p.ndim == 2 and p.shape[1] == 2:
+            if (np.abs(p.sum(axis=1) - 1) > 1e-3).any():
+                raise InputError("predict_proba returned two columns that do not sum to 1")
             p = p[:, np.argmax(getattr(self.model, "classes_", [-1, 1]))]
         p = _checked(p, X, "predict_proba")
         if p.min() < -1e-9 or p.max() > 1 + 1e-9:

@@ -30,7 +30,7 @@ def _outputs(build: Build) -> list[Array]:
 
 def _favours_positives(build: Build) -> str:
     auc = min(roc_auc_score(toy_problem()[1][160:], scores) for scores in _outputs(build))
-    return "" if auc >= 0.5 else f"its AUC on easy data is {auc:.2f}; +1 must score higher"
+    return "" if auc > 0.5 else f"its AUC on easy data is {auc:.2f}; +1 must score higher"
 
 
 def _repeats(build: Build) -> str:

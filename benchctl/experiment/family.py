@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 import pandas as pd
 
@@ -24,6 +24,8 @@ class Family(ABC, Generic[FamilyOptions]):
     # Its own columns. A direction marks a metric that is summarised, ranked and tested.
     columns: ClassVar[dict[str, str | None]]
     curve_columns: ClassVar[list[str]]
+    # The parts of the setting that a user's constructor gets if it names them, with sample values.
+    supplied: ClassVar[dict[str, Any]] = {}
 
     def __init__(self, options: FamilyOptions) -> None:
         self.options = options
@@ -36,6 +38,11 @@ class Family(ABC, Generic[FamilyOptions]):
     @property
     def takes_real_targets(self) -> bool:
         return False
+
+    @property
+    def other_inputs(self) -> dict[str, str]:
+        """A hash for each file that a setting names, by its path."""
+        return {}
 
     @abstractmethod
     def settings(self) -> list[Setting]:

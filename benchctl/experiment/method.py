@@ -83,8 +83,13 @@ class Method:
         return replace(self, defaults=defaults, grid=grid)
 
 
-def resolve(spec: str, builtins: Mapping[str, type], contract: list[tuple[str, ...]]) -> Method:
-    """`contract` lists what a user's class needs: one name out of each tuple."""
+def resolve(
+    spec: str,
+    builtins: Mapping[str, type],
+    contract: list[tuple[str, ...]],
+    supplied: Iterable[str],
+) -> Method:
+    """A user's class needs one name out of each tuple of `contract`, and may take `supplied`."""
     name, fixed = parse_spec(spec)
     if name in builtins:
         return builtin(name, builtins[name], fixed)
@@ -95,11 +100,13 @@ def resolve(spec: str, builtins: Mapping[str, type], contract: list[tuple[str, .
         remedy = f"name its class, as {name}:Class" if name.endswith(".py") else remedy
         raise InputError(f"--method {name}: no such method; {remedy}")
     module, code = collect(location)
-    recipe = Recipe(f"{module}:{class_name}", fixed, code)
+    target = f"{module}:{class_name}"
     with importable(code):
-        cls = _user_class(name, recipe.target, contract)
+        cls = _user_class(name, target, contract)
         grid = _grid(name, cls)
-        _check_arguments(name, cls, [*fixed, *grid])
+        _check_arguments(name, cls, [*fixed, *grid], supplied)
+        # Again, since importing it may have put the folder of its helpers on sys.path.
+        recipe = Recipe(target, fixed, collect(location)[1])
         return _describe(printable(name), cls, recipe, grid)
 
 
@@ -145,11 +152,11 @@ def _user_class(name: str, target: str, contract: list[tuple[str, ...]]) -> type
     return cls
 
 
-def _check_arguments(name: str, cls: type, names: list[str]) -> None:
+def _check_arguments(name: str, cls: type, names: list[str], supplied: Iterable[str]) -> None:
     signature = inspect.signature(cls)
-    seeds = signature.parameters.keys() & {"seed", "random_state"}
+    given = signature.parameters.keys() & {"seed", "random_state", *supplied}
     try:
-        signature.bind(**dict.fromkeys([*names, *seeds]))
+        signature.bind(**dict.fromkeys([*names, *given]))
     except TypeError as error:
         known = ", ".join(signature.parameters) or "none"
         raise InputError(f"--method {name}: {error}; it takes {known}") from None

@@ -74,7 +74,7 @@ def plan_trials(
 
 
 def _resolve(family: Family[Any], spec: str) -> Method:
-    return resolve(spec, family.methods, family.contract)
+    return resolve(spec, family.methods, family.contract, family.supplied)
 
 
 def _load(
@@ -136,7 +136,10 @@ class _Samples:
         train, test, reserved = plan.rows(dataset)
         if not len(test):
             raise InputError(f"{dataset.name}: too few rows to hold any out; add rows or --test")
-        scale = resolve_scale(options.scale, bool(dataset.row_is_binary[train].all()), width)
+        is_binary = bool(dataset.row_is_binary[train].all())
+        scale = resolve_scale(
+            options.scale, is_binary, width if is_drawn else dataset.n_train_features
+        )
         is_dense = dataset.is_dense or scale in DENSIFYING
         row_bytes = np.where(is_dense, 8 * width, 12 * dataset.row_nnz.astype(int))
         return Sample(

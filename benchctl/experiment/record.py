@@ -33,6 +33,7 @@ def run_record(
             name: {"sha256": sample.dataset.sha256, "test_size": sample.plan.test_size}
             for name, sample in samples.items()
         },
+        "other_inputs": family.other_inputs,
         "versions": {"benchctl": __version__, "python": platform.python_version()}
         | {library: importlib.metadata.version(library) for library in LIBRARIES},
         "hardware": hardware(),

@@ -66,7 +66,8 @@ def _local_folders() -> list[Path]:
     return [
         folder
         for folder in folders
-        if not folder.is_relative_to(library) and not folder.name.endswith("-packages")
+        if not folder.is_relative_to(library)
+        and not any(part.endswith("-packages") for part in folder.parts)
     ]
 
 

@@ -27,11 +27,14 @@ def collapse_limit(X: Matrix, y: Array) -> float | None:
     return abs(found.fun) / n if found.success else None
 
 
-def explain(limit: float | None, tau: float) -> str:
+def explain(limit: float | None, tau: float, method: str) -> str:
     cause = "the positives' mean is also a mean of top negatives"
-    remedy = "try tau-fpl-relaxed, patmat or --kernel rbf"
+    relaxed = "a larger tau_train" if method == "tau-fpl-relaxed" else "tau-fpl-relaxed"
+    remedy = f"try {relaxed}, patmat or --kernel rbf"
     if limit is None:
         return f"either {cause}, or reg is too large; {remedy}"
+    if limit > 1 - 1e-9:
+        return "the two classes have the same mean; try other features, or --kernel rbf"
     if tau <= limit:
         return f"{cause}, which ends above tau = {limit:.4g}; {remedy}"
     return f"reg is too large, or tau is too near {limit:.4g}, up to which {cause}; {remedy}"

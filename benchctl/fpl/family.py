@@ -45,9 +45,12 @@ class FplFamily(Family[FplOptions]):
         "gap": None,
     }
     curve_columns = ["fpr", "tpr"]
+    supplied = {"tau": 0.1}
 
     def settings(self) -> list[Setting]:
         o = self.options
+        if o.kernel == "linear" and (o.gamma or o.rank != FplOptions.rank):
+            log.warning("--gamma and --rank apply only with --kernel rbf")
         rest = {"delta": o.delta, "tol": o.tol, "kernel": o.kernel, "rank": o.rank}
         return [
             {"tau": tau, "threshold_rule": rule} | rest
@@ -88,7 +91,12 @@ class FplFamily(Family[FplOptions]):
         ):
             raise InputError(f"{name}: {obstacle}")
         if self._rounds(trial) != [None] and (obstacle := thresholds.why_no_rounds(sample.y)):
-            raise InputError(f"{name}: {obstacle}; add rows, or use --threshold-rule train")
+            other = (
+                "leave bs-svm out"
+                if trial.method.name == "bs-svm"
+                else "use --threshold-rule train"
+            )
+            raise InputError(f"{name}: {obstacle}; add rows, or {other}")
         if tau * (n_negatives := np.sum(sample.y_test < 0)) < _FEWEST_FALSE_POSITIVES:
             log.warning(
                 "%s has %d test negatives, too few to measure tau = %g; that takes %d",
@@ -179,7 +187,7 @@ def _explain(trial: Trial, recipe: Recipe, features: jobs.Features | None) -> St
     [found] = yield [Job(jobs.collapse_limit, {"features": features})]
     share: float = recipe.arguments.get("tau_train") or trial.setting["tau"]
     share = 1 / int(np.sum(trial.sample.y < 0)) if trial.method.name == "toppush" else share
-    return f"{opening}: {collapse.explain(found['limit'], share)}"
+    return f"{opening}: {collapse.explain(found['limit'], share, trial.method.name)}"
 
 
 def _measure(y: Array, scores: Array, threshold: float, tau: float) -> dict[str, Any]:

@@ -150,6 +150,8 @@ class PlattSVM(_KernelClassifier):
     The sigmoid is fitted on scores from `folds` stratified folds, `n_jobs` at a time, or on the
     training scores if `folds=0` or a class has one distinct row. Equal rows share a fold.
     Labels come from the probabilities, so near the boundary they can differ from the SVM's.
+    A weight counts as repetitions of its row, also in Platt's smoothing of the targets, so weights
+    that sum to 1 give flat probabilities: scale them to a mean of 1.
 
     After fitting: `platt_a_`, `platt_b_`, `n_iter_` and `n_basis_`, the support vectors' number.
     """

@@ -1,5 +1,7 @@
 """`benchctl online` as the pipeline sees it."""
 
+import hashlib
+import logging
 from dataclasses import replace
 from itertools import product
 from typing import Any
@@ -28,7 +30,11 @@ from benchctl.online.stream import Dealing
 from benchctl.options import TOPOLOGIES, OnlineOptions
 from benchctl.seeds import derive
 
+log = logging.getLogger(__name__)
+
 _DEFAULT_NODES = 10
+_BLOWN_UP = 1e12  # a mean loss, over the mean squared label
+_LOOSEST_COMPARATOR = 1e-5  # its gap, over the samples seen or its loss
 _NEAR_BASELINE = 0.01
 _SAMPLED = f"regret_global is a lower bound, from {MAX_JUDGES:,} of the nodes"
 
@@ -77,6 +83,15 @@ class OnlineFamily(Family[OnlineOptions]):
     def takes_real_targets(self) -> bool:
         return self.options.loss == "squared"
 
+    @property
+    def other_inputs(self) -> dict[str, str]:
+        return {
+            path: hashlib.sha256(
+                repr((g.indptr.tolist(), g.neighbours.tolist())).encode()
+            ).hexdigest()
+            for path, g in self._files.items()
+        }
+
     def settings(self) -> list[Setting]:
         o = self.options
         return [
@@ -98,6 +113,8 @@ class OnlineFamily(Family[OnlineOptions]):
         n = self._files[topology].n_nodes
         if asked and n not in asked:
             raise InputError(f"{topology}: it has {n} nodes, not {asked[0]}; leave --nodes out")
+        if len(asked) > 1:
+            log.warning("%s has %d nodes, so it runs at no other --nodes", topology, n)
         return (n,)
 
     def usual(self, sample: Sample, setting: Setting) -> list[str]:
@@ -175,12 +192,14 @@ class OnlineFamily(Family[OnlineOptions]):
             Job(jobs.measure_graph, {"graph": game.graph}),
         ]
         curve = _curve(trial, played["points"], best)
-        rounds, divergence = game.dealing.n_rounds(len(trial.sample.y)), played["divergence"]
-        row = {"status": "diverged"} if divergence else {k: v[-1] for k, v in curve.items()}
+        rounds = game.dealing.n_rounds(len(trial.sample.y))
+        status, message = _verdict(trial, curve, played["divergence"])
+        row = {} if status == "diverged" else {name: values[-1] for name, values in curve.items()}
+        row |= {"status": status}
         row |= {"rounds": rounds, "n_iter": rounds, "spectral_gap": graph["spectral_gap"]}
         row |= {"fit_seconds": played["fit_seconds"], "threads": played["threads"]}
         is_sampled = game.graph.n_nodes > MAX_JUDGES
-        return Outcome(row | tuned.row(divergence, _SAMPLED if is_sampled else ""), curve)
+        return Outcome(row | tuned.row(message, _SAMPLED if is_sampled else ""), curve)
 
     def _baseline(self, trial: Trial) -> Steps[Outcome]:
         n_rows = min(self.options.baseline_rows, len(trial.sample.y))
@@ -209,6 +228,20 @@ class OnlineFamily(Family[OnlineOptions]):
 
 def _faults(setting: Setting) -> Faults:
     return Faults(setting["wake"], setting["drop"], setting["delay"])
+
+
+def _verdict(trial: Trial, curve: dict[str, Any], divergence: str) -> tuple[str, str]:
+    if divergence:
+        return "diverged", divergence
+    if curve["regret_per_sample"][-1] > _BLOWN_UP * np.mean(trial.sample.y**2):
+        return "diverged", f"its mean loss passed {_BLOWN_UP:g} times that of w = 0"
+    gap, n_seen = curve["comparator_gap"][-1], trial.setting["nodes"] * curve["round"][-1]
+    if not gap <= _LOOSEST_COMPARATOR * max(n_seen, curve["comparator_loss"][-1]):
+        return "not_converged", (
+            f"the best fixed model is not certified, so both regrets may be {gap:.3g} too low; "
+            "scale the features, or raise --kappa"
+        )
+    return "ok", ""
 
 
 def _curve(trial: Trial, points: list[Result], best: Result) -> dict[str, Any]:

@@ -52,6 +52,9 @@ def merge(runs: dict[str, Results]) -> Results:
 def _difference(one: dict[str, Any], other: dict[str, Any]) -> str | None:
     if one["family"] != other["family"]:
         return f"family ({one['family']} and {other['family']})"
+    for path, digest in one.get("other_inputs", {}).items():
+        if other.get("other_inputs", {}).get(path, digest) != digest:
+            return f"the contents of {path}"
     for name in sorted(one["data"].keys() & other["data"].keys()):
         if one["data"][name]["sha256"] != other["data"][name]["sha256"]:
             return f"the rows or labels of {name}"
@@ -75,6 +78,7 @@ def _joint_record(records: list[dict[str, Any]]) -> dict[str, Any]:
     return records[0] | {
         "command": "; ".join(dict.fromkeys(part["command"] for part in parts)),
         "data": data,
+        "other_inputs": {k: v for run in records for k, v in run.get("other_inputs", {}).items()},
         "warnings": list(dict.fromkeys(text for run in records for text in run["warnings"])),
         "merged": [{key: part[key] for key in about} for part in parts],
     }

@@ -35,3 +35,9 @@ def comparisons(
     for (key, rows), place in zip(hosts, seated):
         yield key, pd.concat([rows, *(own for other, own in guests if other == place)])
     yield from ((key, rows) for key, rows in guests if key not in seated)
+
+
+def baseline_spec(rows: pd.DataFrame) -> str | None:
+    """The row that others are tested against: plain `libsvm`, else its first SPEC."""
+    specs = rows.loc[rows["method"] == BASELINE, "spec"]
+    return min(specs, key=lambda spec: spec != BASELINE, default=None)

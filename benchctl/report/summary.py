@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from benchctl.report.results import BASELINE, comparisons
+from benchctl.report.results import baseline_spec, comparisons
 from benchctl.report.statistics import holm, interval, paired_p_value
 
 FIXED_TEST_FILE = (
@@ -44,7 +44,7 @@ def _of_table(
     test_size = run["data"][table["dataset"].iloc[0]]["test_size"]
     is_fixed, test_ratio = test_size is None, (test_size or 0) / (1 - (test_size or 0))
     methods = {spec: rows.set_index("repeat") for spec, rows in table.groupby("spec", sort=False)}
-    baseline = next((rows for rows in methods.values() if rows["method"].iloc[0] == BASELINE), None)
+    baseline = methods.get(baseline_spec(table))
     rows = {}
     for metric in run["metrics"]:
         if table[metric].isna().all() and metric != "error":

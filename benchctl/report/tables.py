@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from benchctl.report.results import Results, comparisons
+from benchctl.report.results import Results, baseline_spec, comparisons
 from benchctl.report.summary import FIXED_TEST_FILE
 
 # The first that has values is the one that is tested against LibSVM in the table.
@@ -93,7 +93,8 @@ def _comparison(
     if len(tests):
         columns["p"] = [Cell(f"{tests[spec]:.2g}" if spec in tests else "") for spec in names]
         notes.append(
-            f"p: {next(iter(columns))} against libsvm; paired t-test, Nadeau-Bengio, Holm."
+            f"p: {next(iter(columns))} against {baseline_spec(rows)}; "
+            "paired t-test, Nadeau-Bengio, Holm."
         )
     if (n_repeats := rows["repeat"].nunique()) > 1:
         notes.append(f"Mean and standard deviation over {n_repeats} repeats.")

@@ -176,3 +176,13 @@ def test_any_text_is_read_soundly_or_refused(content):
     assert X.has_canonical_format
     assert np.isfinite(X.data).all()
     assert np.isfinite(y).all()
+
+
+def test_unseen_labels_among_many_classes_bring_a_warning_or_a_refusal(caplog):
+    load("0 1:1\n1 1:2\n2 1:3\n", "train")
+    load("1 1:1\n3 1:2\n", "some")
+    load("11 1:1\n12 1:2\n", "none")
+    pool("", read_tables(["train", "some"], 2**30), 1, False)
+    assert "some:2: label 3 does not occur" in caplog.text
+    with pytest.raises(InputError, match="none:1: label 11 does not occur"):
+        pool("", read_tables(["train", "none"], 2**30), 1, False)

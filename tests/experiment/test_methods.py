@@ -1,8 +1,9 @@
 import json
+import sys
 
 import pytest
 
-from benchctl import InputError, load_results, run_klr, run_online
+from benchctl import InputError, load_results, run_fpl, run_klr, run_online
 from benchctl.experiment.spec import parse_spec
 from tests.support import by_spec, invoke, write_code
 
@@ -138,3 +139,29 @@ def test_an_online_method_that_returns_nan_or_nothing_fails(toy):
     ).results
     assert (rows["status"] == "failed").all()
     assert all(word in text for word, text in zip(["NaN", "None", "shape"], rows["message"]))
+
+
+def test_editing_a_helper_in_a_folder_that_the_method_adds_recomputes(toy, monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    write_code(
+        "mine/main.py",
+        """
+        import os, sys
+        sys.path.insert(0, os.path.join(os.path.dirname(__file__), "lib"))
+        import far_helper
+
+        class First:
+            def __init__(self, tau):
+                assert tau == 0.2
+            def fit(self, X, y):
+                pass
+            def decision_function(self, X):
+                return far_helper.SIGN * X[:, 0]
+        """,
+    )
+    rates = []
+    for sign in (1, -1):
+        write_code("mine/lib/far_helper.py", f"SIGN = {sign}")
+        found = run_fpl(toy, method="mine/main.py:First", tau=0.2, baseline=False)
+        rates.append(found.results["tpr_at_tau"][0])
+    assert rates[0] > 0.7 > 0.3 > rates[1]

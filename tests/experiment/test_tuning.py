@@ -85,3 +85,13 @@ def test_every_method_is_tuned_on_the_same_rows_with_the_same_budget(tmp_path):
     assert [line.split()[0] for line in fits] == ["40"] * 12 + ["160"]
     assert json.loads(rows["params"][0]) == {"k": 1}
     assert "k=1 is at the lower edge" in rows["message"][0]
+
+
+def test_a_wider_test_file_changes_neither_the_scaling_nor_the_choice(toy):
+    with open(write_toy("wider", seed=1), "a") as file:
+        file.write("1 1:2 1001:1\n")
+    plain, wider = (
+        run_online(toy, test=test, tune=4).results[["scale", "params"]]
+        for test in (write_toy("plain", seed=1), "wider")
+    )
+    assert plain.equals(wider)

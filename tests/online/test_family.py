@@ -10,7 +10,7 @@ from benchctl.online.graphs import build_graph
 from benchctl.online.methods import METHODS
 from benchctl.online.rounds import Game, play
 from benchctl.online.stream import Dealing, design
-from tests.support import blobs, by_spec, real_file, write_toy
+from tests.support import blobs, by_spec, real_file, write_rows, write_toy
 
 
 def test_the_defaults_give_good_models_and_certified_regret():
@@ -125,3 +125,25 @@ def test_memory_does_not_grow_with_the_rounds():
 
     peak(1)
     assert peak(200) < 1.2 * peak(2)
+
+
+def test_a_loss_that_blew_up_without_overflowing_is_diverged():
+    rows = by_spec(run_online("wdbc", loss="squared", tune=0, method=["dom", "dogd"]))
+    assert list(rows["status"]) == ["ok", "diverged", "ok"]
+    assert np.isnan(rows.loc["dogd", "mse"])
+
+
+def test_regret_against_an_uncertified_comparator_is_not_ok():
+    X, y = blobs()
+    X[:, 1] = 1.7e12 + 1e6 * X[:, 1]  # a timestamp
+    found = run_online(write_rows("data", X, y), scale="none", method="dom", baseline=False)
+    row = found.results.iloc[0]
+    assert row["comparator_gap"] > 1
+    assert row["status"] == "not_converged"
+    assert "too low" in row["message"]
+
+
+def test_sizes_that_an_edge_list_cannot_have_bring_a_warning(toy):
+    Path("edges").write_text("0 1\n1 2\n")
+    [warning] = run_online(toy, topology="edges", nodes=[3, 8], dry_run=True).run["warnings"]
+    assert "edges has 3 nodes" in warning

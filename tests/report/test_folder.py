@@ -166,3 +166,18 @@ def test_users_names_stay_text_everywhere():
         subprocess.run(
             ["pdflatex", "-halt-on-error", "-interaction=batchmode", document], check=True
         )
+
+
+def test_runs_on_an_edited_edge_list_are_not_merged(toy):
+    for method, edges in (("dom", "0 1\n1 2\n"), ("daol", "0 2\n2 1\n")):
+        Path("edges").write_text(edges)
+        run_online(toy, topology="edges", method=method, tune=0, out=method)
+    with pytest.raises(InputError, match="differ in the contents of edges"):
+        load_results("dom", "daol")
+
+
+def test_differences_are_from_the_plain_baseline(toy):
+    found = run_klr(toy, method=["logistic", "libsvm,cost=0.001", "libsvm"], tune=0, repeats=2)
+    errors = found.summary.query("metric == 'error'").set_index("spec")
+    expected = errors["mean"] - errors["mean"]["libsvm"]
+    assert list(errors["diff"].iloc[:2]) == pytest.approx(list(expected.iloc[:2]))
