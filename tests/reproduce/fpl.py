@@ -39,7 +39,12 @@ def report(study):
         _rate_claim(gaps),
         *_projection_claims(times),
     )
-    yield "Below, † marks a method that collapsed to w = 0 in at least one repeat."
+    unfinished = found.results.loc[found.results["status"] == "not_converged", "method"]
+    counts = ", ".join(f"`{name}` {n}" for name, n in unfinished.value_counts().items())
+    yield prose(f"""Below, † marks a method that collapsed to w = 0 in at least one repeat. Runs
+    that stopped at an iteration limit are included: {counts or "none"}, out of
+    {len(found.results) // area.shape[1]} each. On the small sets, the least tau allows only one or
+    two false positives, so those rows are noisy.""")
     for heading, frame, best in (
         ("Ranking: partial AUC up to tau (higher is better)", area, max),
         ("Classification: NP-score (lower is better)", score, min),
@@ -76,7 +81,7 @@ def _table_claims(area, score, over, fpr, collapsed):
         (over < 0.5)[sound],
         f"Where tau-FPL does not collapse, FPR passes tau in {over[sound].mean():.0%} of the runs, "
         f"and its mean is {span((fpr / taus)[sound], '.2f')} times tau",
-        ["dataset"],
+        ["tau"],
     )
     yield claim(
         "The convex ranking problem gives a usable ranking",

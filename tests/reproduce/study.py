@@ -72,13 +72,15 @@ def claim(text, holds, evidence="", condition=None):
     if holds.all():
         verdict = "**holds**"
     elif groups.any():
-        names = (key if isinstance(key, tuple) else (key,) for key in groups.index[groups])
-        verdict = "**holds under these conditions:** " + "; ".join(
-            ", ".join(map(str, n)) for n in names
-        )
+        cases = groups.index[groups].to_frame(index=False).to_dict("records")
+        verdict = "**holds under these conditions:** " + "; ".join(map(_case, cases))
     else:
         verdict = "**does not hold**"
     return [text, verdict, ". ".join(filter(None, [count, evidence]))]
+
+
+def _case(levels):
+    return ", ".join(v if isinstance(v, str) else f"{name} = {v}" for name, v in levels.items())
 
 
 def span(values, form):
