@@ -58,12 +58,12 @@ class TiledNewton:
                 break
             # Refinement: correct the scores in float64, and go on with float32 products.
             precision = "float64"
-            exact = KernelOperator(Rows64.of(self._kernel, self._X), self._cache_bytes)
+            exact = KernelOperator(Rows64.of(self._kernel, self._X))  # one pass: nothing to keep
             point = objective.at(point.beta, exact(point.beta), point.b)
             if (gap := self._gap(objective, point)) <= tol or left == 0:
                 break
             if stalled or attempt == 2:
-                self._K = exact
+                self._K = KernelOperator(exact.rows, self._cache_bytes)
                 self._prepare_factor(objective)
         self._last, n_iter = point, (max_iter or 100) - left
         return Solution(point.beta, point.value, gap, n_iter, gap <= tol, point.b, precision)

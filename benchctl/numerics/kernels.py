@@ -1,5 +1,6 @@
 """LIBSVM's kernels, and rows prepared for computing them in float64."""
 
+import math
 from dataclasses import dataclass
 from typing import Protocol, Self
 
@@ -7,10 +8,14 @@ import numpy as np
 from scipy import sparse
 
 from benchctl.arrays import Array, Matrix
+from benchctl.compiled import jit_sums
 from benchctl.numerics.threads import map_blocks, slices
 
 PANEL = 256  # the columns of a kernel matrix that are handled together
 _MAX_DENSE_COLUMNS_WIDTH = 2048
+_LOG2E = 1 / math.log(2)
+_SERIES = tuple(math.log(2) ** k / math.factorial(k) for k in range(13, -1, -1))  # of 2^x
+_FLOOR = -300.0  # keeps products out of the subnormal range, where arithmetic is slow
 
 
 @dataclass(frozen=True)
@@ -28,18 +33,30 @@ class Kernel:
         return None
 
     def from_dots(self, dots: Array, row_norms: Array, column_norms: Array) -> Array:
-        """Kernel values from inner products, which are overwritten, and squared norms."""
+        """Kernel values from inner products, which may be overwritten, and squared norms."""
         if self.name == "linear":
             return dots
         if self.name == "rbf":
-            dots *= 2 * self.gamma
-            dots -= self.gamma * row_norms
-            dots -= self.gamma * column_norms
-            # The floor keeps results out of the subnormal range, where arithmetic is slow.
-            return np.exp(np.clip(dots, -200, 0, out=dots), out=dots)
+            return _rbf(np.ascontiguousarray(dots), row_norms, column_norms, float(self.gamma))
         dots *= self.gamma
         dots += self.coef0
         return np.tanh(dots, out=dots) if self.name == "sigmoid" else dots**self.degree
+
+
+@jit_sums
+def _rbf(dots: Array, row_norms: Array, column_norms: Array, gamma: float) -> Array:
+    """In place. 2^x comes from a series and the exponent's bits, since exp does not vectorise."""
+    for i in range(len(dots)):
+        row = dots[i]
+        for j in range(len(row)):
+            x = gamma * _LOG2E * (2 * row[j] - row_norms[i] - column_norms[j])
+            x = _FLOOR if x < _FLOOR else 0.0 if x > 0 else x
+            whole = np.rint(x)
+            series = 0.0
+            for coefficient in _SERIES:
+                series = series * (x - whole) + coefficient
+            row[j] = series * np.int64(np.int64(np.int32(whole) + 1023) << 52).view(np.float64)
+    return dots
 
 
 class KernelRows(Protocol):
@@ -107,6 +124,8 @@ class Rows64:
         return self.of(self.kernel, stored_as(X, sparse.issparse(self.X)), self.centre)
 
     def diagonal(self) -> Array:
+        if self.kernel.name == "rbf":
+            return np.ones(len(self))
         return self.kernel.from_dots(self.norms.copy(), self.norms, self.norms)
 
     def block(self, columns: Self) -> Array:
@@ -117,7 +136,7 @@ class Rows64:
             dots = X @ Z.toarray(order="F").T
         else:
             dots = (X @ Z.T).toarray()
-        return self.kernel.from_dots(dots, self.norms[:, None], columns.norms)
+        return self.kernel.from_dots(dots, self.norms, columns.norms)
 
     def sweep(self, panel: Self, first: int, v: Array, u: Array | None) -> tuple[Array, Array]:
         by_row, by_column = np.empty(len(self) - first), np.zeros(len(panel))

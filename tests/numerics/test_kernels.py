@@ -45,3 +45,10 @@ def test_nystrom_features_on_every_row_give_the_kernel(X, rng):
     features = Landmarks.draw(Kernel("rbf", 0.3), X, 600, rng).transform(X)
     assert_allclose(features @ features.T, rbf_kernel(X, gamma=0.3), atol=2e-5)
     assert np.isfinite(features).all()
+
+
+def test_the_compiled_exponential_has_all_its_digits():
+    x = np.arange(14 * 1024)[:, None] / 1024  # whose squares are exact
+    rows = Rows64.of(Kernel("rbf", 1.0), x, centre=np.zeros(1))
+    errors = np.abs(rows.block(rows[:1]) / np.exp(-(x**2)) - 1)
+    assert (errors <= 4e-16 * (1 + x**2)).all()
