@@ -134,14 +134,19 @@ def _sampled_hessian(
 ) -> Array:
     """An unbiased estimate from rows drawn mostly in proportion to their curvature."""
     n, k = features.n_rows, features.rank
-    chance = np.minimum(1, max(6 * k, n / 50) * (0.9 * curvature / curvature.sum() + 0.1 / n))
+    chance = np.minimum(1, max(4 * k, n / 50) * (0.9 * curvature / curvature.sum() + 0.1 / n))
     drawn = np.flatnonzero(rng.random(n) < chance)
     whitener = None if features.whitener is None else features.whitener.astype(features.dtype)
 
     def block_hessian(part: slice) -> Array:
         rows = drawn[part]
         block = np.full((len(rows), k + 1), objective.intercept, features.dtype)
-        block[:, :k] = features.raw(rows) if whitener is None else features.raw(rows) @ whitener.T
+        raw = features.raw(rows)
+        for some in slices(k, 128):  # the whitener is lower triangular
+            known = slice(some.stop)
+            block[:, some] = (
+                raw[:, some] if whitener is None else raw[:, known] @ whitener[some, known].T
+            )
         block *= np.sqrt(curvature[rows] / chance[rows]).astype(features.dtype)[:, None]
         return block.T @ block
 

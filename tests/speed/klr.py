@@ -39,6 +39,11 @@ def _libsvm(X, y, cost):
     return elapsed, model
 
 
+def _on_two_threads(function):
+    with threadpool_limits(2):
+        function()
+
+
 def _intelex(X, y):
     from sklearnex.svm import SVC
 
@@ -60,11 +65,8 @@ def _a9a():
         for dtype in ("float32", "float64")
     }
 
-    def on_two_threads():
-        with threadpool_limits(2):
-            exact.fit(X, y)
-
-    fits = {"exact KLR": partial(exact.fit, X, y), "exact KLR, two threads": on_two_threads}
+    fits = {"exact KLR": partial(exact.fit, X, y)}
+    fits["exact KLR, two threads"] = partial(_on_two_threads, fits["exact KLR"])
     fits["Nystrom KLR, rank 512"] = partial(nystrom.fit, X, y)
     models = {"exact KLR": exact, "Nystrom KLR, rank 512": nystrom}
     for dtype, model in theirs.items():
@@ -148,9 +150,12 @@ def _share_of_peak():
     X = data("a9a")[0].toarray()
     (n, width), square = X.shape, np.ones((2048, 2048), np.float32)
     operator = KernelOperator(fastest_rows(Kernel("rbf", 1 / width), X))
-    times = race({"pass": partial(operator, np.ones(n)), "peak": lambda: square @ square}, 3)
+    calls = {"pass": partial(operator, np.ones(n)), "peak": lambda: square @ square}
+    times = race(calls | {"two": partial(_on_two_threads, calls["peak"])}, 7)
     entries = sum(min(PANEL, n - start) * (n - start) for start in range(0, n, PANEL))
     reached, peak = 2 * width * entries / times["pass"], 2 * 2048**3 / times["peak"]
     return prose(f"""On a9a made dense, a kernel pass takes {seconds(times["pass"])}. Counting only
     its inner products, that is {reached / 1e9:.0f} GFLOP/s, or **{reached / peak:.0%}** of the
-    {peak / 1e9:.0f} GFLOP/s of a 2,048 x 2,048 float32 matrix product.""")
+    {peak / 1e9:.0f} GFLOP/s of a 2,048 x 2,048 float32 matrix product. That product runs
+    {times["peak"] / times["two"]:.2f} times faster on two threads, which shows what this machine's
+    second core adds.""")
