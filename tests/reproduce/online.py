@@ -93,7 +93,7 @@ def _growth(found):
         regret = points.groupby("round")["regret_global"].mean()
         decades = np.log10(regret.index / regret.index.max())
         earlier, later = np.diff(np.interp([-2, -1, 0], decades, regret))
-        return later / earlier
+        return max(later, 0) / max(earlier, 1e-9)
 
     return curves.groupby(["dataset", "partition", "kappa"], sort=False).apply(ratio)
 
@@ -141,7 +141,7 @@ def _claims(networks, squares, long):
             "It is O(log T) for strongly convex losses",
             strong <= 1.5,
             f"With the step 1/(kappa t) and 100 epochs, that ratio is {span(strong, '.2f')}. "
-            "log T would give 1, and up to 1.5 passes",
+            "log T would give 1, and up to 1.5 passes; 0 means that the regret fell",
             ["kappa"],
         ),
     )
