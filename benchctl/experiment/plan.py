@@ -158,8 +158,8 @@ def plan_resources(family: Family[Any], trials: list[Trial]) -> Resources:
     options: Options = family.options
     budget = parse_size(options.max_memory)
     split_bytes = max(trial.sample.n_bytes for trial in trials)
-    largest = max(trials, key=lambda trial: family.memory(trial)[0] + trial.sample.n_bytes)
-    job_bytes, alternative = family.memory(largest)
+    needs = [(trial, *family.memory(trial)) for trial in trials]
+    largest, job_bytes, alternative = max(needs, key=lambda need: need[1] + need[0].sample.n_bytes)
     # Making a split holds the data twice.
     worker_bytes = PROCESS_BYTES + split_bytes + max(job_bytes, split_bytes)
     if PROCESS_BYTES + worker_bytes > budget:
@@ -179,5 +179,5 @@ def plan_resources(family: Family[Any], trials: list[Trial]) -> Resources:
     workers = 1 if options.scheduler else min(cores, (budget - PROCESS_BYTES) // worker_bytes)
     share = (budget - PROCESS_BYTES) // workers
     room = share - PROCESS_BYTES - split_bytes
-    needed = max(family.memory(trial)[0] for trial in trials)
+    needed = max(n_bytes for _, n_bytes, _ in needs)
     return Resources(cores, workers, max(room - _MARGIN_BYTES, min(needed, room)))

@@ -13,7 +13,7 @@ from benchctl.numerics.threads import map_blocks, slices
 
 PANEL = 256  # the columns of a kernel matrix that are handled together
 _MAX_DENSE_COLUMNS_WIDTH = 2048
-_LOG2E = 1 / math.log(2)
+LOG2E = 1 / math.log(2)
 _SERIES = tuple(math.log(2) ** k / math.factorial(k) for k in range(13, -1, -1))  # of 2^x
 _FLOOR = -300.0  # keeps products out of the subnormal range, where arithmetic is slow
 
@@ -49,7 +49,7 @@ def _rbf(dots: Array, row_norms: Array, column_norms: Array, gamma: float) -> Ar
     for i in range(len(dots)):
         row = dots[i]
         for j in range(len(row)):
-            x = gamma * _LOG2E * (2 * row[j] - row_norms[i] - column_norms[j])
+            x = gamma * LOG2E * (2 * row[j] - row_norms[i] - column_norms[j])
             x = _FLOOR if x < _FLOOR else 0.0 if x > 0 else x
             whole = np.rint(x)
             series = 0.0

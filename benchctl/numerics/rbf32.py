@@ -12,12 +12,19 @@ from scipy import sparse
 
 from benchctl.arrays import Array, Matrix
 from benchctl.compiled import jit_sums
-from benchctl.numerics.kernels import PANEL, Kernel, KernelRows, Rows64, squared_norms, stored_as
+from benchctl.numerics.kernels import (
+    LOG2E,
+    PANEL,
+    Kernel,
+    KernelRows,
+    Rows64,
+    squared_norms,
+    stored_as,
+)
 from benchctl.numerics.threads import slices
 
 MAX_EXPONENT = 100  # of gamma |x - mean|^2; beyond it float32 loses the differences between rows
 
-_LOG2E = float(np.log2(np.e))
 _C0, _C1, _C2, _C3, _C4, _C5 = (
     np.polynomial.Chebyshev.interpolate(np.exp2, 5, domain=(-0.5, 0.5))
     .convert(kind=np.polynomial.Polynomial)
@@ -34,7 +41,7 @@ def fastest_rows(kernel: Kernel, X: Matrix) -> KernelRows:
                 rows: SparseRbf | DenseRbf = SparseRbf.of(kernel.gamma, X)
             else:
                 rows = DenseRbf.of(kernel.gamma, X, X.mean(axis=0))
-        if -rows.offsets.min() <= MAX_EXPONENT * _LOG2E:
+        if -rows.offsets.min() <= MAX_EXPONENT * LOG2E:
             return rows
     return Rows64.of(kernel, X)
 
@@ -52,8 +59,8 @@ class SparseRbf:
 
     @classmethod
     def of(cls, gamma: float, X: Matrix) -> Self:
-        data = (X.data * np.sqrt(2 * gamma * _LOG2E)).astype(np.float32)
-        offsets = (-gamma * _LOG2E * squared_norms(X)).astype(np.float32)
+        data = (X.data * np.sqrt(2 * gamma * LOG2E)).astype(np.float32)
+        offsets = (-gamma * LOG2E * squared_norms(X)).astype(np.float32)
         indptr, indices = X.indptr.astype(np.uint32), X.indices.astype(np.uint32)
         return cls(gamma, indptr[:-1], indptr[1:], indices, data, offsets, X.shape[1])
 
@@ -102,8 +109,8 @@ class DenseRbf:
         augmented = np.ones((len(X), X.shape[1] + 2), np.float32)
         for part in slices(len(X), 8192):
             centred = X[part] - centre
-            augmented[part, :-2] = centred * np.sqrt(2 * gamma * _LOG2E)
-            augmented[part, -2] = -gamma * _LOG2E * squared_norms(centred)
+            augmented[part, :-2] = centred * np.sqrt(2 * gamma * LOG2E)
+            augmented[part, -2] = -gamma * LOG2E * squared_norms(centred)
         return cls(gamma, augmented, centre)
 
     def __len__(self) -> int:
