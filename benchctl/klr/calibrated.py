@@ -1,5 +1,6 @@
 """The methods that calibrate an SVM's out-of-fold scores. Only the calibrator differs."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -11,8 +12,9 @@ from benchctl.base.memory import parse_size
 from benchctl.data.splitter import Division
 from benchctl.experiment.judge import objection
 from benchctl.klr import calibrators, platt
-from benchctl.klr.held_out import HeldOut, level_of, svm_folds
+from benchctl.klr.held_out import HeldOut, svm_folds
 from benchctl.klr.methods import FOLDS, FastKernelSvm, SvmSigmoid
+from benchctl.klr.pair_folds import PairFold, pair_folds
 from benchctl.methods import baseline
 from benchctl.methods.adapter import UserClassifier
 from benchctl.model import Scorer
@@ -28,7 +30,7 @@ class FittedSvm:
 
     scorer: Scorer
     evidence: Evidence
-    parts: list[HeldOut]
+    parts: Sequence[HeldOut | PairFold]
 
 
 def with_folds(
@@ -41,11 +43,8 @@ def with_folds(
 ) -> FittedSvm:
     """Add the folds to an SVM that has been fitted on these rows."""
     weights = np.ones(len(y)) if weights is None else weights
-    if not folds:
-        parts = [HeldOut.of(svm.scorer_, svm.evidence_, X, y, np.arange(len(y)))]
-    else:
-        beta, level = np.asarray(svm.beta_), level_of(svm.scorer_, X) if n_classes(y) > 2 else None
-        parts = svm_folds(X, y, weights, svm.kernel_, svm.cost, beta, folds, max_bytes, level)
+    solve = pair_folds if n_classes(y) > 2 else svm_folds
+    parts = solve(svm, X, y, weights, folds, max_bytes)
     return FittedSvm(svm.scorer_, svm.evidence_, parts)
 
 
@@ -69,10 +68,10 @@ class Platt(SvmSigmoid):
             svm = with_folds(self, X, y, sample_weight, folds, parse_size(self.max_bytes))
         doubted = (part.evidence for part in svm.parts if objection(part.evidence))
         self.evidence_ = svm.evidence if objection(svm.evidence) else next(doubted, svm.evidence)
-        self.scorer_ = self._calibrated(svm, level_of(svm.scorer, X), y, sample_weight)
+        self.scorer_ = self._calibrated(svm, X, y, sample_weight)
 
-    def _calibrated(self, svm: FittedSvm, level: Any, y: Array, weights: Array | None) -> Scorer:
-        scorer = platt.calibrated(svm.scorer, svm.parts, level, y, weights, self.calibrate)
+    def _calibrated(self, svm: FittedSvm, X: Matrix, y: Array, weights: Array | None) -> Scorer:
+        scorer = platt.calibrated(svm.scorer, svm.parts, X, y, weights, self.calibrate)
         if isinstance(scorer, Linked):
             self.facts_, self.note_ = platt.described(scorer.link)
         return scorer
@@ -93,8 +92,8 @@ class VennAbers(Platt):
 class Temperature(Platt):
     """One factor on the scores of all classes, which so keep their order."""
 
-    def _calibrated(self, svm: FittedSvm, level: Any, y: Array, weights: Array | None) -> Scorer:
-        held_out = platt.pooled(svm.parts, level if n_classes(y) == 2 else None, y, weights)
+    def _calibrated(self, svm: FittedSvm, X: Matrix, y: Array, weights: Array | None) -> Scorer:
+        held_out = platt.class_scores(svm.scorer, svm.parts, X, y, weights)
         return Linked(svm.scorer, calibrators.fit_temperature(*held_out))
 
 
@@ -119,13 +118,14 @@ class UsersCalibrator(Platt):
         ]
         return f"{self.calibrator} has no {missing[0]}; add one" if missing else None
 
-    def _calibrated(self, svm: FittedSvm, level: Any, y: Array, weights: Array | None) -> Scorer:
+    def _calibrated(self, svm: FittedSvm, X: Matrix, y: Array, weights: Array | None) -> Scorer:
         if n_classes(y) > 2:
             try:
-                return Linked(svm.scorer, self._fitted(*platt.pooled(svm.parts, None, y, weights)))
+                held_out = platt.class_scores(svm.scorer, svm.parts, X, y, weights)
+                return Linked(svm.scorer, self._fitted(*held_out))
             except Exception as error:
                 self.note_ = f"it calibrates each pair of classes, after: {describe(error)}"
-        return platt.calibrated(svm.scorer, svm.parts, level, y, weights, self._fitted)
+        return platt.calibrated(svm.scorer, svm.parts, X, y, weights, self._fitted)
 
     def _fitted(self, scores: Array, y: Array, weights: Array | None) -> Scorer:
         users = UserClassifier("log-odds", code=self.calibrator.code, n_classes=n_classes(y))

@@ -12,7 +12,7 @@ from benchctl.base.memory import parse_size
 from benchctl.data.splitter import Splitter
 from benchctl.experiment.judge import objection
 from benchctl.klr import platt
-from benchctl.klr.held_out import HeldOut, level_of, svm_folds
+from benchctl.klr.calibrated import with_folds
 from benchctl.klr.methods import FOLDS, KLR_SOLVER
 from benchctl.klr.solvers.path import cost_path
 from benchctl.methods import baseline
@@ -168,9 +168,7 @@ class PlattSVM(_KernelClassifier):
         svm = solver(self.C, kernel.gamma, kernel.name, kernel.degree, kernel.coef0)
         svm.fit(X, y, weights)
         parts = self._folds(X, y, weights, svm)
-        parts = parts or [HeldOut.of(svm.scorer_, svm.evidence_, X, y, np.arange(len(y)))]
-        problem = (parts, level_of(svm.scorer_, X), y, weights / unit)
-        scorer: Any = platt.calibrated(svm.scorer_, *problem, platt.fit_sigmoid)
+        scorer: Any = platt.calibrated(svm.scorer_, parts, X, y, weights / unit, platt.fit_sigmoid)
         self._model = Model(scorer, link=Sigmoid())
         links = [scorer.link] if len(self.classes_) == 2 else scorer.links.links
         slopes, offsets = np.transpose([(link.slope, link.offset) for link in links])
@@ -185,13 +183,13 @@ class PlattSVM(_KernelClassifier):
 
     def _folds(
         self, X: Matrix, y: Array, weights: Array, svm: baseline.SupportVectorMachine
-    ) -> list[HeldOut]:
-        problem = (X, y, weights, svm.kernel_, self.C, svm.beta_)
+    ) -> list[Any]:
+        shares = [[fold] for fold in Splitter(y).inner_folds(self.folds, self._rng())]
         solved = joblib.Parallel(self.n_jobs, prefer="threads")(
-            joblib.delayed(svm_folds)(*problem, [fold], parse_size(None))
-            for fold in Splitter(y).inner_folds(self.folds, self._rng())
+            joblib.delayed(with_folds)(svm, X, y, weights, share, parse_size(None))
+            for share in shares or [[]]
         )
-        return [part for [part] in solved]
+        return [part for each in solved for part in each.parts]
 
     def _scores(self, X: Matrix) -> Array:
         return self._model.scores(X)

@@ -136,5 +136,5 @@ def one_fold(
     classifier = context.build(recipe)
     seconds = classifier.timed_fit(X[kept], rows[kept], training.weights(rows.y[kept]))
     with stopwatch() as elapsed:
-        part = HeldOut.of(classifier.decision_function, classifier.evidence_, X, rows.y, held)
+        part = HeldOut.of(classifier.decision_function, classifier.evidence_, X, held)
     return Fold(part, seconds + elapsed.seconds)

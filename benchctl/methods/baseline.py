@@ -61,7 +61,7 @@ class SupportVectorMachine(Classifier):
     def uses(self) -> set[str]:
         return super().uses - self.kernel_.unused | {"weight", "baseline_solver"}
 
-    def _keep(self, scorer: Expansion | Pairs, beta: Array) -> None:
+    def _keep(self, scorer: Any, beta: Array | None) -> None:
         self.scorer_, self.beta_ = scorer, beta
 
     def _has_pairs(self, y: Array) -> bool:
@@ -133,13 +133,19 @@ class LibSvm(SupportVectorMachine):
         return self._keep(scorer, np.bincount(support, coef, len(y)))
 
     def _fit_pairs(self, X: Matrix, y: Array, weights: Array) -> None:
+        # Tuning fits thousands of pairs, and our solver gives it the same ones in less time.
+        fast = FastSvm(self.cost, self.gamma, self.kernel, self.degree, self.coef0)
+        if self.is_candidate and not fast.objection() and n_classes(y) <= _MANY_CLASSES:
+            fast.fit(X, y, weights)
+            return self._keep(fast.scorer_, fast.beta_)
         origin, used, k = far_origin(X, self.kernel_), np.flatnonzero(weights), n_classes(y)
         moved, self._problem = shifted(X, origin), (X, y, self.cost * weights)
         self._svm = self._upstream(len(used)).fit(moved[used], y[used], weights[used])
         support, alpha = used[self._svm.support_], np.zeros((len(y), k))
         others = np.arange(k - 1) + (np.arange(k - 1) >= y[support, None])
         alpha[support[:, None], others] = np.abs(dense(self._svm.dual_coef_)).T
-        self._keep(Pairs.of(self.kernel_, moved, y, alpha, self._svm.intercept_, origin), alpha)
+        pairs = Pairs.of(self.kernel_, moved, y, alpha, self._svm.intercept_, origin)
+        return self._keep(pairs, alpha)
 
     def _upstream(self, n_rows: int) -> Any:
         with untimed():
@@ -162,7 +168,7 @@ class LibSvm(SupportVectorMachine):
         X, y, costs = self._problem
         objective = gap = None
         if isinstance(self.scorer_, Pairs) and not self.kernel_.why_indefinite():
-            margins = self.scorer_.margins_and_votes(X, y)[0]
+            margins = self.scorer_.margins(X, y)
             objective, gap = _audit_pairs(np.asarray(self.beta_), margins, y, costs)
         elif not self.kernel_.why_indefinite():
             scores = (self.scorer_(X) - self._centre) / self._unit

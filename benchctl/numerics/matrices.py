@@ -35,6 +35,10 @@ def row_nnz(X: Matrix) -> Array:
     return np.diff(X.indptr) if sparse.issparse(X) else np.count_nonzero(X, axis=1)
 
 
+def stored_per_row(X: Matrix) -> int:
+    return X.nnz // X.shape[0] + 1 if sparse.issparse(X) else X.shape[1]
+
+
 def row_is_binary(X: Matrix) -> Array:
     """Whether each row holds only 0, 1 and gaps. A sparse X stores no zeros."""
     if not sparse.issparse(X):

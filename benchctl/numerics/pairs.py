@@ -77,23 +77,13 @@ class Pairs:
         """Return a score for each class. The largest is that of LIBSVM's vote."""
         return np.vstack(self.map(lambda scores, _: votes(scores), X))
 
-    def margins_and_votes(
-        self, X: Matrix, y: Array, shift: Array | float = 0.0
-    ) -> tuple[Array, Array]:
-        """Return each row's score for its own class against each other, and the classes' scores.
+    def margins(self, X: Matrix, y: Array) -> Array:
+        """Return each row's score for its own class against each other one."""
 
-        The latter are of the pairs' scores plus `shift`.
-        """
+        def own(scores: Array, part: slice) -> Array:
+            return square(scores, -scores)[np.arange(len(scores)), y[part].astype(int)]
 
-        def both(scores: Array, part: slice) -> tuple[Array, Array]:
-            own = square(scores, -scores)[np.arange(len(scores)), y[part].astype(int)]
-            return own, votes(scores + shift)
-
-        margins, voted = zip(*self.map(both, X))
-        return np.vstack(margins), np.vstack(voted)
-
-    def mean_scores(self, X: Matrix) -> Array:
-        return np.sum(self.map(lambda scores, _: scores.sum(axis=0), X), axis=0) / X.shape[0]
+        return np.vstack(self.map(own, X))
 
 
 def square(values: Array, mirrored: Array) -> Array:

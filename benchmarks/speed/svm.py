@@ -7,7 +7,7 @@ import numpy as np
 from benchctl import FastSVC
 from benchctl.base.memory import default_budget
 from benchctl.klr.held_out import svm_folds
-from benchctl.numerics.kernels import Kernel
+from benchctl.methods.baseline import FastSvm
 from benchmarks.pages import prose
 from benchmarks.speed.libsvm_fits import intelex_seconds, libsvm_fit, training_set
 from benchmarks.speed.measure import at_least, at_most, race, seconds, targets
@@ -41,12 +41,11 @@ def measure():
 
 def _on_a9a():
     X, y = training_set("a9a")
-    model, beta = FastSVC(gamma="auto").fit(X, y), np.zeros(len(y))
-    beta[model.support_] = model.dual_coef_[0]
+    model = FastSvm(1.0, 1 / X.shape[1])
+    model.fit(X, y)
     fold = np.random.default_rng(0).permutation(len(y)) % 5
     divisions = [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(5)]
-    problem = (X, y, np.ones(len(y)), Kernel("rbf", 1 / X.shape[1]), 1.0)
-    folds = partial(svm_folds, *problem, beta, divisions, default_budget())
+    folds = partial(svm_folds, model, X, y, np.ones(len(y)), divisions, default_budget())
     times = race({"fit": partial(model.fit, X, y), "folds": folds}, 3)
     if intelex := intelex_seconds():
         yield at_least("a9a, rbf, faster than intelex", min(intelex.values()) / times["fit"], 4)

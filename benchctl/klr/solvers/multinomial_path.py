@@ -17,11 +17,13 @@ from benchctl.numerics.expansion import Expansion
 from benchctl.numerics.kernels import Kernel
 from benchctl.numerics.kernels.rows import KernelRows, exact_rows, fastest_rows
 from benchctl.numerics.landmarks import Landmarks
+from benchctl.numerics.matrices import stored_per_row
 from benchctl.numerics.softmax import SoftmaxLoss
 from benchctl.numerics.solution import Solution
 from benchctl.numerics.threads import block_threads
 
 _MAX_ITER = 2000
+_LONG_ROW = 40  # values; of longer rows, kernel values cost more than their product, and are kept
 _FLOAT32_ITER = 40  # steps between checks that float32 is still good enough
 
 
@@ -70,7 +72,10 @@ class MultinomialPath:
             features = features_of(self._landmarks, rows, self._cache_bytes)
             self._space = LandmarkSpace(features, self._n_classes)
         else:
-            self._space = KernelSpace(rows, self._n_classes, self._rng)
+            is_costly = stored_per_row(self._X) > _LONG_ROW
+            self._space = KernelSpace(
+                rows, self._n_classes, self._cache_bytes * is_costly, self._rng
+            )
 
     def fit(self, cost: float, tol: float, max_iter: int | None = None) -> KlrFit:
         loss, limit, n_iter = SoftmaxLoss(self._y, cost * self._weights), max_iter or _MAX_ITER, 0

@@ -43,14 +43,16 @@ class RowSpace:
 
 
 class KernelSpace(RowSpace):
-    """The same, with leading functions from landmark rows. Only a small K is stored."""
+    """A kernel's space, whose leading functions come from landmark rows. A small K is stored."""
 
-    def __init__(self, rows: KernelRows, n_classes: int, rng: np.random.Generator) -> None:
+    def __init__(
+        self, rows: KernelRows, n_classes: int, cache_bytes: int, rng: np.random.Generator
+    ) -> None:
         is_small = np.dtype(rows.precision).itemsize * len(rows) ** 2 <= MAX_STORED_BYTES
         whole = rows.block(rows) if is_small else None
+        operator = KernelOperator(rows, cache_bytes)
         super().__init__(
-            len(rows),
-            KernelOperator(rows) if whole is None else lambda B: whole @ B.astype(whole.dtype),
+            len(rows), operator if whole is None else lambda B: whole @ B.astype(whole.dtype)
         )
         size = n_landmarks(len(rows), n_classes)
         drawn = rng.choice(len(rows), size, replace=False)

@@ -10,6 +10,7 @@ from benchctl.base.arrays import Array, Matrix
 from benchctl.numerics.kernels import Kernel
 from benchctl.numerics.kernels.frame import Frame, squared_norms
 from benchctl.numerics.kernels.users import check_kernel, users_block
+from benchctl.numerics.matrices import stored_per_row
 from benchctl.numerics.threads import slices
 
 # Of gamma |x - centre|^2. Up to here, inner products give an RBF value to about eleven digits.
@@ -133,7 +134,7 @@ class Rows64:
 
     def _squared_differences(self, columns: Self, i: Array, j: Array) -> Array:
         squares = np.empty(len(i))
-        width = max(_stored_per_row(self.given), _stored_per_row(columns.given))
+        width = max(stored_per_row(self.given), stored_per_row(columns.given))
         for part in slices(len(i), 2**19 // width + 1):
             one = self.given[self.positions[i[part]]]
             other = columns.given[columns.positions[j[part]]]
@@ -163,7 +164,3 @@ def _cityblock(A: Matrix, B: Matrix) -> Array:
     from scipy.spatial.distance import cdist
 
     return cdist(A, B, "cityblock")
-
-
-def _stored_per_row(X: Matrix) -> int:
-    return X.nnz // X.shape[0] + 1 if sparse.issparse(X) else X.shape[1]

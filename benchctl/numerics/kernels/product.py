@@ -1,5 +1,7 @@
 """Products K v with a kernel matrix that is computed a part at a time, and never stored whole."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from benchctl.base.arrays import Array
@@ -37,14 +39,15 @@ def matrix_product(rows: KernelRows, columns: KernelRows, V: Array) -> Array:
 class KernelOperator:
     """v -> K v for the rows against themselves, from K's lower triangle. v may be a matrix.
 
-    Strips that are worth storing are kept while `cache_bytes` lasts.
+    Strips are kept while `cache_bytes` lasts, which changes no digit. Some rows multiply a single
+    vector faster than their strips could be read, and keep none for that.
     """
 
     def __init__(self, rows: KernelRows, cache_bytes: int = 0) -> None:
         self.rows = rows
         self._strips = slices(len(rows), STRIP)
         self._kept: dict[int, list[Array]] = {}
-        for strip in self._strips if rows.is_worth_storing else []:
+        for strip in self._strips:
             cache_bytes -= np.dtype(rows.precision).itemsize * STRIP * (len(rows) - strip.start)
             if cache_bytes >= 0:
                 self._kept[strip.start] = []
@@ -62,24 +65,31 @@ class KernelOperator:
         below[:STRIP] = 0  # the block on the diagonal counts once
         if v.ndim == 2:
             return self._strip_times(strip, v[strip], below)
-        if strip.start not in self._kept:
+        if strip.start not in self._kept or not self.rows.is_worth_storing:
             return self.rows[strip.start :].sweep(self.rows[strip], v[strip], below)
         # In the same pieces as `sweep_by_blocks`, so that the memory allowed changes no digit.
-        tiles, pieces = self._kept[strip.start], slices(len(below), PIECE_ROWS)
-        if not tiles:
-            rows, columns = self.rows[strip.start :], self.rows[strip]
-            tiles.extend([rows[piece].block(columns) for piece in pieces])
+        pieces = slices(len(below), PIECE_ROWS)
+        tiles = list(self._tiles(strip, pieces))
         own, below = v[strip].astype(self.rows.precision), below.astype(self.rows.precision)
         by_row = np.concatenate([tile @ own for tile in tiles])
         by_piece = (below[piece] @ tile for piece, tile in zip(pieces, tiles))
         return by_row, sum(by_piece, np.zeros(strip.stop - strip.start))
 
     def _strip_times(self, strip: slice, V: Array, below: Array) -> tuple[Array, Array]:
-        rows, columns = self.rows[strip.start :], self.rows[strip]
-        V, below = V.astype(rows.precision), below.astype(rows.precision, copy=False)
-        by_row, by_column = np.empty(below.shape, rows.precision), np.zeros(V.shape)
-        for piece in slices(len(below), 2 * PIECE_ROWS):
-            tile = rows[piece].block(columns)
+        precision, pieces = self.rows.precision, slices(len(below), PIECE_ROWS)
+        V, below = V.astype(precision), below.astype(precision, copy=False)
+        by_row, by_column = np.empty(below.shape, precision), np.zeros(V.shape)
+        for piece, tile in zip(pieces, self._tiles(strip, pieces)):
             np.matmul(tile, V, out=by_row[piece])
             by_column += tile.T @ below[piece]
         return by_row, by_column
+
+    def _tiles(self, strip: slice, pieces: list[slice]) -> Iterable[Array]:
+        """Cut the strip, from the diagonal down, into these pieces."""
+        if kept := self._kept.get(strip.start):
+            return kept
+        rows, columns = self.rows[strip.start :], self.rows[strip]
+        if kept is None:
+            return (rows[piece].block(columns) for piece in pieces)
+        kept.extend([rows[piece].block(columns) for piece in pieces])
+        return kept

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from benchctl.base.arrays import Array, Matrix
+from benchctl.numerics.compiled import jit
 from benchctl.numerics.kernels.product import kernel_product
 from benchctl.numerics.kernels.rows import KernelRows
 
@@ -34,7 +35,7 @@ class Stored:
     def block(self) -> Array:
         if len(self.rows) == len(self.whole):
             return self.whole
-        return self.whole[self.rows].take(self.rows, axis=1)
+        return _gathered(self.whole, self.rows.view(np.uint64))
 
     def times(self, columns: "Stored", v: Array) -> Array:
         if 4 * len(v) > len(self.whole):
@@ -43,6 +44,16 @@ class Stored:
         else:
             found = v.astype(self.whole.dtype, copy=False) @ self.whole[columns.rows]
         return found[self.rows].astype(float, copy=False)
+
+
+@jit
+def _gathered(whole: Array, rows: Array) -> Array:
+    block = np.empty((len(rows), len(rows)), whole.dtype)
+    for i in range(len(rows)):
+        source = whole[rows[i]]
+        for j in range(len(rows)):
+            block[i, j] = source[rows[j]]
+    return block
 
 
 @dataclass(frozen=True)

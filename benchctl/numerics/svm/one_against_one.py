@@ -8,10 +8,11 @@ import numpy as np
 
 from benchctl.base.arrays import Array, Matrix
 from benchctl.numerics.classes import n_classes
+from benchctl.numerics.copies import Copies
 from benchctl.numerics.kernels import Kernel
-from benchctl.numerics.svm import MAX_STORED_ROWS
-from benchctl.numerics.svm.path import SvmFit, SvmPath
-from benchctl.numerics.svm.problem import PreparedRows
+from benchctl.numerics.svm.dual import Dual
+from benchctl.numerics.svm.path import check_problem, require_two_classes
+from benchctl.numerics.svm.problem import PreparedRows, Problem
 from benchctl.numerics.threads import block_threads, map_blocks
 
 _ROUGH_COST = 3e4  # times the tolerance, below which float32 rounds scores by far less than that
@@ -22,7 +23,7 @@ class PairFits:
     """What the pairs' fits found. The matrices have a row's value against each other class."""
 
     alpha: Array
-    margins: Array  # its score in that pair, signed so that above 0 is right
+    margins: Array  # its score in that pair, signed so that above 0 is right; 0 without weight
     intercepts: Array  # this and the rest have an entry for each pair
     n_iter: Array
     converged: Array
@@ -40,39 +41,52 @@ def fit_pairs(
     start: Array | None = None,
     without: Sequence[Array] = (),
 ) -> list[PairFits]:
-    """Fit all rows; or, from their alpha as `start`, fit once for each mask of rows `without`."""
-    members = [np.flatnonzero(y == c) for c in range(n_classes(y))]
-    pairs = list(combinations(range(len(members)), 2))
-    prepared = PreparedRows.of(kernel, X) if len(y) > MAX_STORED_ROWS else None
-    if prepared and without and cost * weights.max() <= _ROUGH_COST * tol:
+    """Solve each pair's problem of `SvmPath` on all rows, from their alpha `start` if it is given.
+
+    Each mask in `without` adds a fit in which those rows have no weight.
+    """
+    check_problem(X, kernel, max_bytes)
+    k, copies = n_classes(y), Copies.of(X, y, weights)
+    costs = [cost * weights, *(cost * weights * ~is_held for is_held in without)]
+    merged_costs = [copies.total(each) for each in costs]
+    X, y = X[copies.first], y[copies.first]
+    start = None if start is None else np.column_stack([*map(copies.total, start.T)])
+    prepared = PreparedRows.of(kernel, X)
+    if without and costs[0].max() <= _ROUGH_COST * tol:
         prepared = replace(prepared, is_rough=True)
+    members, pairs = [np.flatnonzero(y == c) for c in range(k)], list(combinations(range(k), 2))
     found = [
-        PairFits(
-            *np.zeros((2, len(y), len(members))),
-            *(np.zeros(len(pairs), kind) for kind in (float, int, bool)),
-        )
-        for _ in range(len(without) or 1)
+        PairFits(*np.zeros((2, len(y), k)), *(np.zeros(len(pairs), t) for t in (float, int, bool)))
+        for _ in costs
     ]
 
     def solve(number: int) -> None:
         a, b = pairs[number]
-        rows = np.append(members[a], members[b])
-        signs, other = np.where(y[rows] == a, 1.0, -1.0), np.where(y[rows] == a, b, a)
-        own = prepared and prepared[rows]
-        path = SvmPath(X[rows], signs, weights[rows], kernel, max_bytes, own)
-        fits: list[SvmFit]
-        if start is None:
-            fits = [path.fit(cost, tol, max_iter=max_iter)]
-        else:
-            beta = signs * start[rows, other]
-            fits = [
-                path.fit_without(np.flatnonzero(held[rows]), cost, beta, tol) for held in without
-            ]
-        for fit, into in zip(fits, found):
-            into.alpha[rows, other], into.margins[rows, other] = abs(fit.beta), signs * fit.scores
-            into.intercepts[number], into.n_iter[number] = fit.model.intercept, fit.n_iter
-            into.converged[number] = fit.converged
+        rows = np.sort(np.append(members[a], members[b]))
+        signs, cells = np.where(y[rows] == a, 1.0, -1.0), (rows, np.where(y[rows] == a, b, a))
+        for each in merged_costs:
+            require_two_classes(signs, each[rows])
+        problem = Problem(X[rows], signs, kernel, prepared[rows])
+        known = Dual.at_zero(signs, merged_costs[0][rows])
+        if start is not None:
+            problem.move(known, signs * start[cells])
+        for own_costs, into in zip(merged_costs, found):
+            dual, into.n_iter[number] = problem.solve_from(known, own_costs[rows], tol, max_iter)
+            into.intercepts[number] = problem.intercept(dual.beta, bias := dual.bias())
+            into.alpha[cells], into.margins[cells] = (
+                abs(dual.beta),
+                1 + signs * (bias - dual.gradient),
+            )
+            into.converged[number] = dual.violation() < tol
 
     with block_threads():
         list(map_blocks(solve, range(len(pairs))))
-    return found
+    return [_for_given_rows(fits, copies, own) for fits, own in zip(found, costs)]
+
+
+def _for_given_rows(fits: PairFits, copies: Copies, costs: Array) -> PairFits:
+    """Deal each merged row's alpha out to its copies."""
+    margins, most = np.zeros((len(costs), fits.alpha.shape[1])), copies.total(costs)
+    margins[copies.used] = fits.margins[copies.place]
+    alpha = [copies.deal(each, (each > 0) & (each < most), costs) for each in fits.alpha.T]
+    return replace(fits, alpha=np.column_stack(alpha), margins=margins)

@@ -12,8 +12,8 @@ from benchctl.numerics.copies import Copies
 from benchctl.numerics.expansion import Expansion
 from benchctl.numerics.kernels import Kernel
 from benchctl.numerics.svm import required_bytes, why_no_svm
-from benchctl.numerics.svm.dual import Dual, box, feasible
-from benchctl.numerics.svm.problem import PreparedRows, Problem
+from benchctl.numerics.svm.dual import Dual
+from benchctl.numerics.svm.problem import Problem
 from benchctl.numerics.threads import block_threads
 
 
@@ -36,28 +36,13 @@ class SvmPath:
     checks that in float64. `max_bytes` decides whether it runs, and changes no result.
     """
 
-    def __init__(
-        self,
-        X: Matrix,
-        y: Array,
-        weights: Array,
-        kernel: Kernel,
-        max_bytes: int,
-        prepared: PreparedRows | None = None,
-    ) -> None:
-        if reason := why_no_svm(kernel):
-            raise InputError(reason)
-        X_bytes = 12 * X.nnz if sparse.issparse(X) else X.nbytes
-        if (required := required_bytes(kernel.name, len(y), X.shape[1], X_bytes)) > max_bytes:
-            raise InputError(
-                f"the SVM on {len(y):,} rows needs about {format_size(required)}, and the limit "
-                f"is {format_size(max_bytes)}; raise --max-memory or use fewer rows"
-            )
-        _require_two_classes(y, weights)
+    def __init__(self, X: Matrix, y: Array, weights: Array, kernel: Kernel, max_bytes: int) -> None:
+        check_problem(X, kernel, max_bytes)
+        require_two_classes(y, weights)
         self._y, self._weights = np.asarray(y, float), np.asarray(weights, float)
         self._copies = Copies.of(X, self._y, self._weights)
         first = self._copies.first
-        self._problem = Problem(X[first], self._y[first], kernel, prepared and prepared[first])
+        self._problem = Problem(X[first], self._y[first], kernel)
         self._weightless = X[np.flatnonzero(self._weights == 0)]
         self._cost = 1.0
         self._known = Dual.at_zero(self._problem.y, self._copies.total(self._weights))
@@ -82,7 +67,7 @@ class SvmPath:
         """
         costs = cost * self._weights
         costs[held] = 0.0
-        _require_two_classes(self._y, costs)
+        require_two_classes(self._y, costs)
         with block_threads():
             self._adopt(cost, start)
             return self._solve(costs, tol, None)[1]
@@ -97,14 +82,8 @@ class SvmPath:
         self._cost = cost
 
     def _solve(self, costs: Array, tol: float, max_iter: int | None) -> tuple[Dual, SvmFit]:
-        problem, known = self._problem, self._known
-        low, high = box(problem.y, self._copies.total(costs))
-        # Scaling leaves a coefficient beside its bound by rounding, which needs no kernel pass.
-        beta = feasible(known.beta, low, high)
-        is_same = np.isclose(beta, known.beta, rtol=1e-9, atol=0)
-        dual = Dual(np.where(is_same, beta, known.beta), known.gradient, low, high)
-        problem.move(dual, beta)
-        n_iter = problem.solve(dual, tol, max_iter or max(10**6, 1000 * len(dual)))
+        merged = self._copies.total(costs)
+        dual, n_iter = self._problem.solve_from(self._known, merged, tol, max_iter)
         return dual, self._report(dual, costs, n_iter, dual.violation() < tol)
 
     def _report(self, dual: Dual, costs: Array, n_iter: int, converged: bool) -> SvmFit:
@@ -123,6 +102,18 @@ def _but_for_rounding(beta: Array, known: Dual) -> Array:
     return np.where(np.isclose(beta, known.beta, rtol=1e-9, atol=0), known.beta, beta)
 
 
-def _require_two_classes(y: Array, weights: Array) -> None:
+def check_problem(X: Matrix, kernel: Kernel, max_bytes: int) -> None:
+    """Refuse a kernel that the solver cannot take, or rows that would not fit in memory."""
+    if reason := why_no_svm(kernel):
+        raise InputError(reason)
+    X_bytes = 12 * X.nnz if sparse.issparse(X) else X.nbytes
+    if (required := required_bytes(kernel.name, X.shape[0], X.shape[1], X_bytes)) > max_bytes:
+        raise InputError(
+            f"the SVM on {X.shape[0]:,} rows needs about {format_size(required)}, and the limit "
+            f"is {format_size(max_bytes)}; raise --max-memory or use fewer rows"
+        )
+
+
+def require_two_classes(y: Array, weights: Array) -> None:
     if not (weights[y > 0].any() and weights[y < 0].any()):
         raise InputError("a class has no rows of weight above 0; an SVM needs two classes")

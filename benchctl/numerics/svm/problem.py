@@ -13,7 +13,7 @@ from benchctl.numerics.expansion import Expansion
 from benchctl.numerics.kernels import Kernel
 from benchctl.numerics.kernels.rows import KernelRows, exact_rows, float32_rows
 from benchctl.numerics.svm import MAX_INTERIOR_WIDTH, MAX_STORED_ROWS
-from benchctl.numerics.svm.dual import Dual
+from benchctl.numerics.svm.dual import Dual, box, feasible
 from benchctl.numerics.svm.interior import interior_beta
 from benchctl.numerics.svm.matrices import KernelMatrix, Linear, Stored, Tiled, product
 from benchctl.numerics.svm.working_sets import WHOLE, ascend
@@ -48,7 +48,9 @@ class PreparedRows:
 class Problem:
     """`exact` is the kernel matrix in float64; `fast` is the same, or its float32 form."""
 
-    def __init__(self, X: Matrix, y: Array, kernel: Kernel, rows: PreparedRows | None) -> None:
+    def __init__(
+        self, X: Matrix, y: Array, kernel: Kernel, rows: PreparedRows | None = None
+    ) -> None:
         is_part, rows = rows is not None, rows or PreparedRows.of(kernel, X)
         self.y, self._kernel, self._X = y, kernel, X
         self.exact: KernelMatrix
@@ -80,13 +82,29 @@ class Problem:
             return Expansion.of(self._kernel, self._X[support], beta[support], bias)
         w = np.zeros(self._width)
         w[self._columns] = self._X.T @ beta
-        return Expansion(self._kernel, None, w, bias - float(w[self._columns] @ self._centre))
+        return Expansion(self._kernel, None, w, self.intercept(beta, bias))
+
+    def intercept(self, beta: Array, bias: float) -> float:
+        """Turn the dual's bias into the model's. They differ where the rows were centred."""
+        return bias - float(self._X.T @ beta @ self._centre) if self._kernel.is_linear else bias
 
     def move(self, dual: Dual, beta: Array) -> None:
         dual.gradient = dual.gradient - product(self.fast, beta - dual.beta)
         dual.beta = beta
 
-    def solve(self, dual: Dual, tol: float, max_steps: int) -> int:
+    def solve_from(
+        self, known: Dual, costs: Array, tol: float, max_steps: int | None
+    ) -> tuple[Dual, int]:
+        """Solve at these costs from the feasible point nearest to `known`, and count the steps."""
+        low, high = box(self.y, costs)
+        # Scaling leaves a coefficient beside its bound by rounding, which needs no kernel pass.
+        beta = feasible(known.beta, low, high)
+        is_same = np.abs(beta - known.beta) <= 1e-9 * np.abs(known.beta)
+        dual = Dual(np.where(is_same, beta, known.beta), known.gradient, low, high)
+        self.move(dual, beta)
+        return dual, self._solve(dual, tol, max_steps or max(10**6, 1000 * len(dual)))
+
+    def _solve(self, dual: Dual, tol: float, max_steps: int) -> int:
         """Improve `dual` in place until LIBSVM's rule holds in float64. Returns the steps taken.
 
         SMO is quick on most problems and hopeless on some. Where the interior-point method is
