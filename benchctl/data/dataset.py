@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass
+from threading import Thread
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ from benchctl.model.form import Form
 from benchctl.model.scaling import MAX_DENSE_WIDTH
 from benchctl.numerics import matrices
 from benchctl.numerics.matrices import first_row
+from benchctl.numerics.threads import own_threads
 
 DENSE_ABOVE = 0.5  # the share of non-zeros from which matrix products beat sparse loops
 _FEW_COLUMNS = 30
@@ -66,7 +68,8 @@ class Dataset:
 
 def load_dataset(name: str, source: Source, reading: Reading) -> tuple[Dataset, Raw]:
     """Read and check DATA. A matrix is dense if most of its entries are non-zero."""
-    return _pool(name, load(name, source, reading), reading)
+    with own_threads(reading.n_threads):
+        return _pool(name, load(name, source, reading), reading)
 
 
 def _pool(name: str, loaded: Loaded, reading: Reading) -> tuple[Dataset, Raw]:
@@ -196,13 +199,14 @@ def _plain(X: Matrix, train: Part, digest: Any) -> tuple[Raw, Array | None, dict
 def _encodable(cells: Cells, train: Part, digest: Any) -> tuple[Raw, None, dict[str, Any]]:
     """Do the same for a table with text or gaps, which each split encodes for itself."""
     digest.update(repr(cells.categories).encode())
-    digest.update(cells.codes.ravel().data)
-    digest.update(cells.numbers.ravel().data)
+    hashing = Thread(
+        target=lambda: [digest.update(a.ravel().data) for a in (cells.codes, cells.numbers)]
+    )
+    hashing.start()
     (n_rows, n_numeric), n_text = cells.numbers.shape, cells.codes.shape[1]
-    gaps = np.isnan(cells.numbers)
-    n_gapped = int(gaps.any(axis=0).sum())
+    n_gapped = len(matrices.columns_with_gaps(cells.numbers))
     n_indicators = n_gapped + sum(map(len, cells.categories))
-    n_train_features = n_numeric + int(gaps[: len(train.y)].any(axis=0).sum())
+    n_train_features = n_numeric + len(matrices.columns_with_gaps(train.X.numbers))
     n_train_features += sum(np.count_nonzero(np.bincount(codes)) for codes in train.X.codes.T)
     hashes = matrices.row_hashes(cells.numbers) + matrices.row_hashes(cells.codes, n_numeric)
     facts = {
@@ -214,6 +218,7 @@ def _encodable(cells: Cells, train: Part, digest: Any) -> tuple[Raw, None, dict[
         "is_dense": bool(n_numeric + n_text > DENSE_ABOVE * n_train_features),
         "copies": matrices.copy_codes(hashes),
     }
+    hashing.join()
     return cells, None, facts
 
 

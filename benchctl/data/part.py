@@ -6,13 +6,14 @@ from dataclasses import dataclass, field, fields, replace
 from typing import Any, TypeAlias
 
 from benchctl.base.arrays import Array, Matrix
-from benchctl.base.memory import default_budget
+from benchctl.base.memory import default_budget, usable_cores
 from benchctl.model.form import Header
 from benchctl.options.shared import Options
 
 Source: TypeAlias = Any  # a path, a catalogue name, (X, y), (X, y, X_test, y_test) or a DataFrame
 Label: TypeAlias = float | str
 
+_MOST_THREADS = 4  # beyond, they wait for Python
 EVERY_COLUMN = "*"
 QID = "qid"  # in the place of a column's name, the groups of a LIBSVM file
 LABEL = "label"  # what --keep-column calls labels that are in no named column
@@ -50,6 +51,10 @@ class Reading:
         shared = {each.name for each in fields(cls)} & vars(options).keys()
         values: dict[str, Any] = {name: getattr(options, name) for name in shared}
         return replace(cls(**values), split=options.split_kind)
+
+    @property
+    def n_threads(self) -> int:
+        return min(self.jobs or usable_cores(), _MOST_THREADS)
 
     def keeps(self, column: str | None) -> bool:
         """Tell whether the user vouches for that column, so that nothing in it is refused."""

@@ -20,6 +20,7 @@ from benchctl.experiment.trial import Done, Failure, Job, JobContext
 from benchctl.methods.plugin import forget_modules
 from benchctl.methods.user_code import importable
 from benchctl.methods.watch import watching
+from benchctl.numerics.threads import own_threads
 from benchctl.workers.deadline import time_limit
 from benchctl.workers.shared_data import Data, load
 
@@ -42,7 +43,8 @@ def execute(task: Task, data: Data) -> Done[Any] | Failure:
     if task.code_version and task.code_version != code_version(*FAMILIES):
         return Failure("failed", _SKEW)
     try:
-        context = replace(_context(task.plan, data), max_bytes=task.max_bytes)
+        with own_threads(task.threads):
+            context = replace(_context(task.plan, data), max_bytes=task.max_bytes)
         with _surroundings(task) as inputs, stopwatch() as elapsed:
             value = task.job.function(context, *task.job.arguments)
     except BaseException as error:

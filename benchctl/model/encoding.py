@@ -1,13 +1,13 @@
 """From a table's cells to numbers: gaps filled in and marked, and text one-hot encoded."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 
 from benchctl.base.arrays import Array, Matrix
 from benchctl.model.cells import Cells
-from benchctl.numerics.matrices import row_blocks
+from benchctl.numerics.matrices import map_rows
 
 
 @dataclass(frozen=True)
@@ -24,16 +24,23 @@ class Encoding:
 
     @classmethod
     def of_cells(cls, cells: Cells, rows: Array) -> "Encoding":
-        width = cells.numbers.shape[1]
-        total, n_gaps = np.zeros(width), np.zeros(width, int)
-        for block in row_blocks(len(rows), width):
-            numbers = cells.numbers.take(rows[block], axis=0)
-            numbers[gaps := np.isnan(numbers)] = 0
-            total += numbers.sum(axis=0)
-            n_gaps += gaps.sum(axis=0)
+        width, sizes = cells.numbers.shape[1], [*map(len, cells.categories)]
+
+        def sums(block: slice) -> list[Array]:
+            numbers, codes = (each.take(rows[block], 0) for each in (cells.numbers, cells.codes))
+            numbers.ravel()[gaps := np.flatnonzero(np.isnan(numbers))] = 0
+            counts = (np.bincount(own, minlength=size) for own, size in zip(codes.T, sizes))
+            return [
+                np.einsum("ij->j", numbers),
+                np.bincount(gaps % max(width, 1), None, width),
+                *counts,
+            ]
+
+        blocks = map_rows(sums, len(rows), width + len(sizes))
+        total, n_gaps, *counts = (np.sum(each, axis=0) for each in zip(*blocks))
         categories = [
-            [names[code] for code in np.flatnonzero(np.bincount(codes))]
-            for names, codes in zip(cells.categories, cells.codes[rows].T)
+            [names[code] for code in np.flatnonzero(own)]
+            for names, own in zip(cells.categories, counts)
         ]
         return cls(total / np.maximum(len(rows) - n_gaps, 1), np.flatnonzero(n_gaps), categories)
 
@@ -41,26 +48,34 @@ class Encoding:
     def width(self) -> int:
         return len(self.fill) + len(self.gapped) + sum(map(len, self.categories))
 
-    def filled(self, numbers: Array) -> Array:
-        """`numbers`, with their gaps overwritten."""
-        gaps = np.flatnonzero(np.isnan(numbers))
-        numbers.flat[gaps] = self.fill[gaps % max(len(self.fill), 1)]
-        return numbers
+    def encoder(self, cells: Cells) -> Callable[[Array], tuple[Array, Array]]:
+        """Return what encodes some rows of these cells.
 
-    def indicators(self, cells: Cells, rows: Array) -> Array:
-        """The columns in which each row has a 1, in rising order; -1 stands for none."""
-        n_gapped = len(self.gapped)
-        ones = np.empty((len(rows), n_gapped + len(self.categories)), np.int32)
-        start = len(self.fill) + n_gapped
-        gaps = np.isnan(cells.numbers[np.ix_(rows, self.gapped)])
-        ones[:, :n_gapped] = np.where(gaps, np.arange(len(self.fill), start, dtype=np.int32), -1)
-        codes = cells.codes.take(rows, axis=0)
-        for j, (known, written) in enumerate(zip(self.categories, cells.categories)):
+        It gives their numbers with the gaps filled in, and the columns in which each row has a 1,
+        in rising order, with -1 for none.
+        """
+        n_numeric, n_gapped = len(self.fill), len(self.gapped)
+        start, columns = n_numeric + n_gapped, []
+        marks = np.arange(n_numeric, start, dtype=np.int32)
+        for known, written in zip(self.categories, cells.categories):
             column_of = {name: column for column, name in enumerate(known, start)}
-            columns = np.array([column_of.get(name, -1) for name in written], np.int32)
-            ones[:, n_gapped + j] = columns[codes[:, j]]
+            columns.append(np.array([column_of.get(name, -1) for name in written], np.int32))
             start += len(known)
-        return ones
+
+        def encode(rows: Array) -> tuple[Array, Array]:
+            numbers, codes = cells.numbers.take(rows, axis=0), cells.codes.take(rows, axis=0)
+            ones, is_gap = (
+                np.empty((n_gapped + len(columns), len(rows)), np.int32),
+                np.isnan(numbers),
+            )
+            ones[:n_gapped] = np.where(is_gap.T[self.gapped], marks[:, None], -1)
+            for own, written, into in zip(columns, codes.T, ones[n_gapped:]):
+                into[:] = own.take(written)
+            gaps = np.flatnonzero(is_gap)
+            numbers.ravel()[gaps] = self.fill[gaps % max(n_numeric, 1)]
+            return numbers, ones.T
+
+        return encode
 
 
 def joined_dense(numbers: Array, ones: Array, width: int) -> Array:
@@ -70,17 +85,3 @@ def joined_dense(numbers: Array, ones: Array, width: int) -> Array:
         rows = np.flatnonzero(columns >= 0)
         X[rows, columns[rows]] = 1
     return X
-
-
-def joined_sparse(numbers: Array, ones: Array, width: int) -> Matrix:
-    n_rows, n_numeric = numbers.shape
-    counts = np.count_nonzero(numbers, axis=1) + np.count_nonzero(ones >= 0, axis=1)
-    indptr = np.append(0, np.cumsum(counts))
-    data, indices = np.empty(indptr[-1]), np.empty(indptr[-1], np.int32)
-    first_columns = np.arange(n_numeric, dtype=np.int32)
-    for block in row_blocks(n_rows, n_numeric + ones.shape[1]):
-        values = np.hstack([numbers[block], ones[block] >= 0])
-        columns = np.hstack([np.broadcast_to(first_columns, numbers[block].shape), ones[block]])
-        entries, is_stored = slice(indptr[block.start], indptr[block.stop]), values != 0
-        data[entries], indices[entries] = values[is_stored], columns[is_stored]
-    return sparse.csr_matrix((data, indices, indptr), (n_rows, width))

@@ -1,19 +1,42 @@
 """Feature scaling, fitted on training rows only. No column's unit changes the scaled rows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
 
 from benchctl.base.arrays import Array, Matrix
-from benchctl.numerics.matrices import dense, row_blocks
+from benchctl.numerics.matrices import dense
 
 MAX_DENSE_WIDTH = 1000
 DENSIFYING = ("standard", "minmax")
 
 _ROUNDING = 128 * np.finfo(float).eps  # a column that varies by less, for its size, is constant
 _SMALLEST = 1e-300  # below this, a reciprocal could overflow
-_BLOCK_ROWS = 2**15
+
+
+@dataclass(frozen=True)
+class Spread:
+    """What a scaling needs to know of each column, in one block of rows."""
+
+    n_rows: int
+    low: Array
+    high: Array
+    moments: tuple[Array, Array] | None  # the mean and the standard deviation
+
+    @classmethod
+    def of(cls, X: Matrix, kind: str) -> "Spread":
+        """The moments, which only `standard` needs, come from the corrected two-pass sum."""
+        low, high = (dense(extreme).ravel() for extreme in (X.min(axis=0), X.max(axis=0)))
+        if kind != "standard":
+            return cls(X.shape[0], low, high, None)
+        size = _power_of_two(np.maximum(high, -low))
+        rows, n = dense(X) / size, X.shape[0]
+        mean = np.einsum("ij->j", rows) / n
+        rows -= mean
+        squares = np.einsum("ij,ij->j", rows, rows) - np.einsum("ij->j", rows) ** 2 / n
+        return cls(n, low, high, (mean * size, np.sqrt(np.maximum(squares / n, 0)) * size))
 
 
 @dataclass(frozen=True)
@@ -28,14 +51,15 @@ class Scaling:
     unit: Array
 
     @classmethod
-    def fit(cls, kind: str, X: Matrix) -> "Scaling":
+    def fit(cls, kind: str, blocks: Sequence[Spread]) -> "Scaling":
+        """Learn it from the spread of each block of training rows."""
         if kind == "none":
             return cls(kind, np.empty(0), np.empty(0))
-        low, high = (dense(extreme).ravel() for extreme in (X.min(axis=0), X.max(axis=0)))
+        low, high = np.min([b.low for b in blocks], 0), np.max([b.high for b in blocks], 0)
         peak = np.maximum(high, -low)
         if kind == "maxabs":
             return cls(kind, np.empty(0), np.where(peak > _SMALLEST, peak, np.inf))
-        origin, unit = (low, high - low) if kind == "minmax" else _mean_and_deviation(X, peak)
+        origin, unit = (low, high - low) if kind == "minmax" else _pooled(blocks, peak)
         varies = high - low > np.maximum(_ROUNDING * peak, _SMALLEST)
         return cls(kind, origin, np.where(varies, unit, np.inf))
 
@@ -58,20 +82,15 @@ class Scaling:
         return rows
 
 
-def _mean_and_deviation(X: Matrix, peak: Array) -> tuple[Array, Array]:
-    """Of each column, by the corrected two-pass sum in each block of rows and Chan's update."""
-    # Dividing by a power of two is exact, and keeps the squares of tiny values from vanishing.
-    size = np.ldexp(1.0, np.frexp(np.maximum(peak, _SMALLEST))[1])
-    seen, mean, variance = 0, np.zeros(len(peak)), np.zeros(len(peak))
-    for block in row_blocks(X.shape[0], 1, _BLOCK_ROWS):
-        rows = dense(X[block]) / size
-        n, total = len(rows), rows.sum(axis=0)
-        rows -= total / n
-        drift = rows.sum(axis=0)
-        squares = np.square(rows, out=rows).sum(axis=0) - drift**2 / n
-        if seen:
-            between = seen / n / (seen + n) * (mean * seen / (seen / n) - total) ** 2
-            squares = variance * seen + squares + between
-        mean, variance = (mean * seen + total) / (seen + n), squares / (seen + n)
-        seen += n
-    return mean * size, np.sqrt(np.maximum(variance, 0)) * size
+def _pooled(blocks: Sequence[Spread], peak: Array) -> tuple[Array, Array]:
+    """Find each column's mean and standard deviation over all blocks."""
+    size, counts = _power_of_two(peak), np.array([block.n_rows for block in blocks])
+    means, deviations = np.array([block.moments for block in blocks]).swapaxes(0, 1) / size
+    mean = means[0] + np.average(means - means[0], 0, counts)
+    variance = np.average(deviations**2 + (means - mean) ** 2, 0, counts)
+    return mean * size, np.sqrt(variance) * size
+
+
+def _power_of_two(peak: Array) -> Array:
+    """Dividing by it is exact, and keeps the squares of tiny values from vanishing."""
+    return np.ldexp(1.0, np.frexp(np.maximum(peak, _SMALLEST))[1])

@@ -1,20 +1,29 @@
 """Facts about a feature matrix, dense or CSR, at a cost that follows its values, not its width."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
 
 import numpy as np
 from scipy import sparse
 
 from benchctl.base.arrays import Array, Matrix
+from benchctl.numerics.threads import map_blocks
+
+R = TypeVar("R")
 
 _BLOCK_VALUES = 2**16  # what stays in the processor's cache
+_THREAD_VALUES = 2**18  # what also repays handing it to a thread
 _ODD = np.uint64(0x9E3779B97F4A7C15)  # 2^64 over the golden ratio
 
 
 def row_blocks(n_rows: int, width: int, n_values: int = _BLOCK_VALUES) -> Iterator[slice]:
     step = max(n_values // max(width, 1), 1)
     return (slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step))
+
+
+def map_rows(function: Callable[[slice], R], n_rows: int, width: int) -> list[R]:
+    """Apply the function to blocks of rows, on the threads that `map_blocks` has."""
+    return list(map_blocks(function, row_blocks(n_rows, width, _THREAD_VALUES)))
 
 
 def dense(X: Matrix) -> Array:
@@ -27,8 +36,18 @@ def values_of(X: Matrix) -> Array:
 
 def magnitude(values: Array) -> float:
     """The largest absolute value, gaps aside."""
-    high, low = (extreme.reduce(values, None, initial=0) for extreme in (np.fmax, np.fmin))
-    return float(max(high, -low))
+
+    def of_rows(rows: slice) -> float:
+        high, low = (each.reduce(values[rows], None, initial=0) for each in (np.fmax, np.fmin))
+        return float(max(high, -low))
+
+    return max(map_rows(of_rows, len(values), values[:1].size), default=0.0)
+
+
+def columns_with_gaps(X: Array) -> Array:
+    """List the columns that hold a NaN."""
+    marks = map_rows(lambda rows: np.flatnonzero(np.isnan(X[rows])) % X.shape[1], *X.shape)
+    return np.flatnonzero(np.bincount(np.concatenate([np.empty(0, int), *marks])))
 
 
 def row_nnz(X: Matrix) -> Array:
@@ -36,13 +55,17 @@ def row_nnz(X: Matrix) -> Array:
 
 
 def stored_per_row(X: Matrix) -> int:
-    return X.nnz // X.shape[0] + 1 if sparse.issparse(X) else X.shape[1]
+    return X.nnz // max(X.shape[0], 1) + 1 if sparse.issparse(X) else X.shape[1]
 
 
 def row_is_binary(X: Matrix) -> Array:
     """Whether each row holds only 0, 1 and gaps. A sparse X stores no zeros."""
     if not sparse.issparse(X):
-        return ((X == 0) | (X == 1) | np.isnan(X)).all(axis=1)
+
+        def of_rows(rows: slice) -> Array:
+            return ((X[rows] == 0) | (X[rows] == 1) | np.isnan(X[rows])).all(axis=1)
+
+        return np.concatenate(map_rows(of_rows, *X.shape))
     return ~_by_row(np.logical_or, X.data != 1, X.indptr)
 
 
@@ -79,16 +102,18 @@ def hash_as_csr(digest: Any, X: Matrix) -> None:
 def row_hashes(X: Matrix, first_column: int = 0) -> Array:
     """64 bits for each row, equal for equal rows, whether dense or sparse."""
     hashes = np.empty(X.shape[0], np.uint64)
-    if not sparse.issparse(X):
+
+    def of_dense(rows: slice) -> None:
         keys = _column_keys(np.arange(X.shape[1]) + first_column)
-        for block in row_blocks(*X.shape):
-            hashes[block] = _mixed(X[block], keys).sum(axis=1)
-        return hashes
-    for block in row_blocks(X.shape[0], X.nnz // X.shape[0]):
-        indptr = X.indptr[block.start : block.stop + 1]
+        hashes[rows] = np.einsum("ij->i", _mixed(X[rows], keys))
+
+    def of_sparse(rows: slice) -> None:
+        indptr = X.indptr[rows.start : rows.stop + 1]
         entries = slice(indptr[0], indptr[-1])
         mixed = _mixed(X.data[entries], _column_keys(X.indices[entries] + first_column))
-        hashes[block] = _by_row(np.add, mixed, indptr - indptr[0])
+        hashes[rows] = _by_row(np.add, mixed, indptr - indptr[0])
+
+    map_rows(of_sparse if sparse.issparse(X) else of_dense, X.shape[0], stored_per_row(X))
     return hashes
 
 
@@ -124,7 +149,10 @@ def take_columns(X: Matrix, columns: Array) -> Matrix:
     if not sparse.issparse(X) and columns[-1] < X.shape[1]:
         return np.take(X, columns, axis=1)
     X = X if sparse.issparse(X) else sparse.csr_matrix(X)
-    places = np.searchsorted(columns, X.indices).astype(np.int32)
+    if X.shape[1] < X.nnz:
+        places = np.searchsorted(columns, np.arange(X.shape[1])).astype(np.int32)[X.indices]
+    else:
+        places = np.searchsorted(columns, X.indices).astype(np.int32)
     is_kept = np.append(columns, -1)[places] == X.indices
     indptr = np.append(0, np.cumsum(is_kept))[X.indptr]
     return sparse.csr_matrix((X.data[is_kept], places[is_kept], indptr), (X.shape[0], len(columns)))

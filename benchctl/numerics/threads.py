@@ -55,11 +55,17 @@ def block_threads() -> Iterator[None]:
     if _pool.get() or (n_threads := thread_count()) == 1:
         yield
         return
+    with own_threads(n_threads), _libraries().limit(limits=1, user_api="blas"):
+        yield
+
+
+@contextmanager
+def own_threads(n_threads: int) -> Iterator[None]:
+    """Give `map_blocks` so many threads, for work that does not call BLAS."""
     pool = ThreadPoolExecutor(n_threads)
-    token = _pool.set((pool, n_threads))
+    token = _pool.set((pool, n_threads) if n_threads > 1 else None)
     try:
-        with _libraries().limit(limits=1, user_api="blas"):
-            yield
+        yield
     finally:
         _pool.reset(token)
         pool.shutdown(cancel_futures=True)

@@ -9,9 +9,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from benchctl.base.memory import usable_cores
 from benchctl.data.dataset import load_dataset
 from benchctl.data.part import Reading
 from benchctl.model.preparation import STANDARD_NUMBERS, Preparation
+from benchctl.numerics.threads import own_threads
 from benchmarks.pages import prose, table
 from benchmarks.speed.measure import (
     at_most,
@@ -109,7 +111,9 @@ def _reading():
 def encoded(path):
     dataset, raw = load_dataset(path, path, Reading(positive="fraud", label_column="label"))
     rows = np.arange(len(dataset.y))
-    return Preparation.fit(dataset.form, dataset.is_dense, raw, rows, STANDARD_NUMBERS)(raw, rows)
+    with own_threads(usable_cores()):  # as a worker does for a large fit
+        prepare = Preparation.fit(dataset.form, dataset.is_dense, raw, rows, STANDARD_NUMBERS)
+        return prepare(raw, rows)
 
 
 def mixed(n_rows, n_classes=2):

@@ -8,7 +8,7 @@ from benchctl.data.part import Reading
 from benchctl.data.split import Holdout, SplitPlan
 from benchctl.data.splitter import Splitter, stratified_sample
 from benchctl.experiment.split_plan import _resolved_scale
-from benchctl.model.scaling import Scaling
+from benchctl.model.scaling import Scaling, Spread
 from tests.support import blobs, write_rows
 
 
@@ -37,9 +37,9 @@ def test_scaling_sees_neither_test_rows_nor_reserved_negatives(toy, scale):
 
 def test_scalers_meet_their_definitions_and_pass_a_constant_column():
     X = np.array([[1.0, 5, -4], [2, 5, 0], [3, 5, 2]])
-    assert_allclose(Scaling.fit("minmax", X)(X.copy()), [[-1, 0, -1], [0, 0, 1 / 3], [1, 0, 1]])
-    assert_allclose(Scaling.fit("maxabs", X)(X.copy()), X / [3, 5, 4])
-    assert_allclose(Scaling.fit("standard", X)(X.copy()).std(axis=0), [1, 0, 1])
+    assert_allclose(fitted("minmax", X)(X.copy()), [[-1, 0, -1], [0, 0, 1 / 3], [1, 0, 1]])
+    assert_allclose(fitted("maxabs", X)(X.copy()), X / [3, 5, 4])
+    assert_allclose(fitted("standard", X)(X.copy()).std(axis=0), [1, 0, 1])
 
 
 def test_auto_leaves_binary_data_alone_and_wide_data_sparse(rng):
@@ -72,3 +72,19 @@ def test_a_test_label_unseen_in_training_is_refused(toy):
 def test_values_whose_squares_overflow_are_refused():
     with pytest.raises(InputError, match="huge:2: a value is beyond"):
         pooled(write_rows("huge", [[1], [1e200]], [1, -1]))
+
+
+def fitted(kind, X, n_blocks=2):
+    return Scaling.fit(kind, [Spread.of(block, kind) for block in np.array_split(X, n_blocks)])
+
+
+@pytest.mark.parametrize("n_blocks", [1, 7])
+def test_blocks_give_the_mean_and_deviation_of_all_rows(n_blocks):
+    X = np.sort(np.random.default_rng(0).normal(size=(100, 3)), axis=0) * [1, 1e-200, 1] + [
+        0,
+        0,
+        1e9,
+    ]
+    scaling, exact = fitted("standard", X, n_blocks), X.astype(np.longdouble) * [1, 1e200, 1]
+    assert_allclose(scaling.origin * [1, 1e200, 1], exact.mean(axis=0).astype(float), rtol=1e-12)
+    assert_allclose(scaling.unit * [1, 1e200, 1], exact.std(axis=0).astype(float), rtol=1e-7)

@@ -1,8 +1,9 @@
 """One column of a table, and whether its text means numbers or categories."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -56,17 +57,26 @@ class Words:
     def of(cls, column: pd.Series, is_categorical: bool = False) -> Self:
         codes, distinct = pd.factorize(column)
         texts = [*map(_text, distinct.tolist()), ""]  # a gap's code is -1
-        return cls(codes, texts, is_categorical).mapped(str)
+        return cls((codes % len(texts)).astype(np.int32), texts, is_categorical).mapped(str)
+
+    @classmethod
+    def joined(cls, pieces: Sequence["Words"]) -> Self:
+        merged, values = pd.factorize(np.array([v for each in pieces for v in each.values], object))
+        own = np.split(merged.astype(np.int32), np.cumsum([len(each.values) for each in pieces]))
+        codes = [places.take(each.codes) for places, each in zip(own, pieces)]
+        return cls(np.concatenate([np.empty(0, np.int32), *codes]), values.tolist() or [""])
 
     def mapped(self, function: Callable[[str], str]) -> Self:
         """Respell every value. Those that become equal get one code."""
         merged, values = pd.factorize(np.array([*map(function, self.values)], object))
-        return replace(self, codes=merged.astype(np.int32)[self.codes], values=values.tolist())
+        is_merged = len(values) < len(merged)
+        codes = merged.astype(np.int32).take(self.codes) if is_merged else self.codes
+        return replace(self, codes=codes, values=values.tolist())
 
     def __getitem__(self, rows: Array) -> Self:
         return replace(self, codes=self.codes[rows])
 
-    @property
+    @cached_property
     def counts(self) -> dict[str, int]:
         """The number of rows of each value that occurs."""
         counts = np.bincount(self.codes, minlength=len(self.values)).tolist()
@@ -76,7 +86,7 @@ class Words:
         return np.array(self.values, object)[self.codes]
 
     def marks(self, is_marked: Callable[[str], object]) -> Array:
-        return np.array([bool(is_marked(value)) for value in self.values])[self.codes]
+        return np.array([bool(is_marked(value)) for value in self.values]).take(self.codes)
 
 
 def _text(value: object) -> str:

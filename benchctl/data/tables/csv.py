@@ -1,7 +1,6 @@
 """CSV and TSV through pandas, with the checks that it lacks: it pads short rows, for one."""
 
 import io
-import os
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -10,6 +9,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -22,7 +22,10 @@ from benchctl.data.tables.layout import Layout, Record, find_layout, records
 from benchctl.data.tables.table import IsVerbatim, Table, TableColumn, too_large
 from benchctl.data.text import read_chunks
 
-_BLOCK_BYTES, _COLUMN_BYTES, _MOST_THREADS = 2**23, 2**13, 4
+# The columns of some lines, their rows, and whether that is just their lines and separators.
+_Block: TypeAlias = tuple[list[TableColumn], int, bool]
+
+_BLOCK_BYTES, _COLUMN_BYTES = 2**23, 2**13
 # Before 3.1, pandas' default is off by a bit for some numbers. Since then the option is deprecated.
 _IS_OLD_PANDAS = tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1)
 _EXACT_FLOATS = {"float_precision": "round_trip"} if _IS_OLD_PANDAS else {}
@@ -65,26 +68,24 @@ class _File:
             return f"{self._path}:{next(islice(self.records(), kept[row], None))[0]}"
         return f"{self._path}, row {kept[row] + 1}"
 
-    def parse(self, reading: Reading) -> Iterator[tuple[list[list[Array]], Array]]:
+    def parse(self, reading: Reading) -> Iterator[tuple[list[list[TableColumn]], Array]]:
         """Yield each column in pieces, and the places of the records that are not empty."""
         names, budget = self._layout.names, reading.budget
-        parts: list[list[Array]] = [[] for _ in names]
+        parts: list[list[TableColumn]] = [[] for _ in names]
         kept, n_records, is_doubtful = [np.empty(0, int)], 0, False
         try:
-            for frame, is_regular in self._frames(reading.jobs):
+            for pieces, n_rows, is_regular in self._parsed_blocks(reading.n_threads):
                 if reading.is_in_blocks and n_records:
                     yield parts, np.concatenate(kept)
                     parts, kept = [[] for _ in names], []
-                pieces = [column.to_numpy() for _, column in frame.items()]
-                is_empty = np.ones(len(frame), bool)
+                is_empty = np.ones(n_rows, bool)
                 for piece in pieces:
                     if is_empty.any():
                         is_empty &= _is_empty(piece)
                 kept.append(n_records + np.flatnonzero(~is_empty))
-                n_records += len(frame)
-                is_doubtful |= not is_regular or (
-                    pieces[-1].dtype == object and (pieces[-1] == names[-1]).any()
-                )
+                n_records += n_rows
+                last = pieces[-1].counts if isinstance(pieces[-1], Words) else {}
+                is_doubtful |= not is_regular or names[-1] in last
                 for part, piece in zip(parts, pieces):
                     part.append(piece[~is_empty] if is_empty.any() else piece)
                 n_bytes = 8 * len(names) * n_records
@@ -100,9 +101,9 @@ class _File:
             self._check()
         yield parts, np.concatenate(kept)
 
-    def _frames(self, n_threads: int | None) -> Iterator[tuple[pd.DataFrame, bool]]:
+    def _parsed_blocks(self, n_threads: int) -> Iterator[_Block]:
         """Parse blocks of lines side by side. One that ends inside a cell takes in the rest."""
-        blocks, n_threads = self._blocks(), min(n_threads or os.cpu_count() or 1, _MOST_THREADS)
+        blocks = self._blocks()
         with (
             warnings.catch_warnings(action="ignore", category=pd.errors.ParserWarning),
             ThreadPoolExecutor(n_threads) as pool,
@@ -130,8 +131,7 @@ class _File:
                 held, n_quotes = [], 0
         yield from filter(None, [b"".join(held)])
 
-    def _parsed(self, block: bytes) -> tuple[pd.DataFrame, bool]:
-        """Return its rows, and whether it has just their number of lines and of separators."""
+    def _parsed(self, block: bytes) -> _Block:
         layout, text = self._layout, np.frombuffer(block, np.uint8)
         numeric = [at for at, is_numeric in enumerate(layout.is_numeric) if is_numeric]
         try:
@@ -156,7 +156,11 @@ class _File:
         if b'"' in block:
             separates &= ~np.logical_xor.accumulate(text == ord('"'))
         counts = (int(np.count_nonzero(text == ord("\n"))), int(np.count_nonzero(separates)))
-        return frame, counts == (len(frame), len(frame) * (len(layout.names) - 1))
+        pieces = [
+            Words.of(column) if column.dtype == object or not is_numeric else column.to_numpy()
+            for (_, column), is_numeric in zip(frame.items(), layout.is_numeric)
+        ]
+        return pieces, len(frame), counts == (len(frame), len(frame) * (len(layout.names) - 1))
 
     def records(self) -> Iterator[Record]:
         """Read the file again, slowly, and yield each record with its first line."""
@@ -195,21 +199,19 @@ def _fault(row: list[str], layout: Layout) -> str | None:
     return f"the row has {len(row)} fields, and the header {n_named}; {remedy}"
 
 
-def _is_empty(values: Array) -> Array:
-    return (values == "") | (values != values) if values.dtype == object else pd.isna(values)
+def _is_empty(piece: TableColumn) -> Array:
+    return piece.marks(lambda text: not text) if isinstance(piece, Words) else pd.isna(piece)
 
 
-def _joined(pieces: list[Array], place: Place | None) -> TableColumn:
+def _joined(pieces: list[Any], place: Place | None) -> TableColumn:
     """Join a column's pieces. `place` is given for a column that began with numbers."""
     if place is None:
-        texts = np.concatenate(pieces or [np.empty(0)])
-        return Words.of(pd.Series(texts, dtype=object, copy=False))
-    values, start = np.empty(sum(map(len, pieces))), 0
+        return Words.joined(pieces)
+    values, start = [np.empty(0)], 0
     for piece in pieces:
-        rows = slice(start, start := start + len(piece))
-        if piece.dtype == object:
-            where = partial(lambda first, row: place.where(first + row), rows.start)
-            words = Words.of(pd.Series(piece, dtype=object)).mapped(str.strip)
-            piece = numbers(words, replace(place, where=where))
-        values[rows] = piece
-    return values
+        if isinstance(piece, Words):
+            where = partial(lambda first, row: place.where(first + row), start)
+            piece = numbers(piece.mapped(str.strip), replace(place, where=where))
+        values.append(piece)
+        start += len(piece)
+    return np.concatenate(values, dtype=float)

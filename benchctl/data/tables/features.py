@@ -16,7 +16,7 @@ from benchctl.data.tables.columns import Words, numbers
 from benchctl.data.tables.table import Table, TableColumn, listed, name_key
 from benchctl.model.cells import Cells
 from benchctl.model.form import Header
-from benchctl.numerics.matrices import last_in_use, row_blocks
+from benchctl.numerics.matrices import columns_with_gaps, last_in_use, map_rows
 
 log = logging.getLogger(__name__)
 
@@ -25,7 +25,7 @@ _FEW_ROWS = 9  # so many may all have a new category or a gap by chance
 
 def known(header: Header, cells: Cells) -> tuple[list[list[str]], list[str]]:
     """List the training rows' categories, and the numeric columns in which they have gaps."""
-    gapped = np.flatnonzero(np.isnan(cells.numbers).any(axis=0))
+    gapped = columns_with_gaps(cells.numbers)
     return cells.categories, [header.numeric[column] for column in gapped]
 
 
@@ -96,9 +96,13 @@ def part_of(
     """Gather the columns. This empties `columns`, so that none is held twice for long."""
     values = np.empty((table.n_rows, len(header.numeric)))
     numeric = [columns.pop(name) for name in header.numeric]
-    for rows in row_blocks(table.n_rows if numeric else 0, 16):  # blocks that stay in the cache
-        values[rows] = np.array([each[rows] for each in numeric]).T
-    if np.isinf(values).any():
+
+    def fill(rows: slice) -> bool:
+        block = np.array([each[rows] for each in numeric])
+        values[rows] = block.T
+        return bool(np.isinf(block).any())
+
+    if numeric and any(map_rows(fill, *values.shape)):
         row, column = np.argwhere(np.isinf(values))[0]
         fault = "the value is infinite; mend it, or leave the cell empty"
         raise table.place(header.numeric[column]).error(int(row), fault)
@@ -115,7 +119,8 @@ def _recoded(
 ) -> Array:
     recoded = np.empty((n_rows, len(columns)), np.int32)
     for at, ((codes, values), every) in enumerate(zip(columns, categories)):
-        recoded[:, at] = pd.Index(every, dtype=object).get_indexer(values)[codes]
+        places = pd.Index(every, dtype=object).get_indexer(values)
+        recoded[:, at] = places.astype(np.int32).take(codes)
     return recoded
 
 

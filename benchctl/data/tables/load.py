@@ -20,6 +20,7 @@ from benchctl.data.tables.table import Table, TableColumn, listed, name_key
 from benchctl.data.tables.times import times
 from benchctl.data.text import is_parquet
 from benchctl.model.form import Header
+from benchctl.numerics.threads import map_blocks
 from benchctl.options.fields import flag_of
 
 log = logging.getLogger(__name__)
@@ -179,12 +180,14 @@ def _typed(table: Table, names: list[str], reading: Reading) -> dict[str, TableC
     for name in set(reading.keep_column) - {EVERY_COLUMN, LABEL}:
         table.require(name, "--keep-column")
     categories = {table.require(name, "--category-column") for name in reading.category_column}
-    columns = {}
-    for name in names:
-        columns[name] = column = table.column(name)
+
+    def typed(name: str) -> TableColumn:
+        column = table.column(name)
         if isinstance(column, Words) and name not in categories and holds_numbers(column):
-            columns[name] = numbers(column, table.place(name))
-    return columns
+            return numbers(column, table.place(name))
+        return column
+
+    return dict(zip(names, map_blocks(typed, names)))
 
 
 def _header(table: Table, columns: dict[str, TableColumn], y: Array, reading: Reading) -> Header:
