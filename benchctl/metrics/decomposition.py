@@ -11,6 +11,7 @@ made to sum to 1.
 
 from dataclasses import replace
 from functools import partial
+from typing import cast
 
 import numpy as np
 
@@ -24,7 +25,7 @@ from benchctl.metrics.test_rows import Resampled
 from benchctl.model.scored import Scored, probabilities
 
 
-def refitted(is_positive: Array, p: Array) -> Array:
+def _isotonic_fit(is_positive: Array, p: Array) -> Array:
     """Return each row's q."""
     from scipy.optimize import isotonic_regression  # slow to import
 
@@ -32,21 +33,25 @@ def refitted(is_positive: Array, p: Array) -> Array:
     return isotonic_regression(np.bincount(place, is_positive) / counts, weights=counts).x[place]
 
 
-def decomposition(scored: Scored) -> dict[str, float]:
-    p, rows, own = probabilities(scored.scores), np.arange(len(scored.y)), scored.actual
-    if scored.n_classes == 2:
-        q = np.abs(refitted(own, p[:, 1])[:, None] - [1, 0])
+def decomposition(scored: Scored, frequencies: Array | None = None) -> dict[str, float]:
+    """Split the Brier score and the log-loss into MCB, DSC and UNC.
+
+    With two classes, a caller that has each row's q may give it as `frequencies`.
+    """
+    p = probabilities(scored.scores)
+    is_true = scored.actual[:, None] == np.arange(scored.n_classes)
+    if scored.n_classes > 2:
+        q = np.column_stack([*map(_isotonic_fit, is_true.T, p.T)])
     else:
-        q = np.column_stack([refitted(own == label, column) for label, column in enumerate(p.T)])
-    constant = np.broadcast_to(np.bincount(own, minlength=p.shape[1]) / len(own), p.shape)
-    brier = [
-        np.mean((each**2).sum(axis=1) - 2 * each[rows, own] + 1) / 2 for each in (p, q, constant)
-    ]
-    log_loss = [-np.mean(np.log(each[rows, own] / each.sum(axis=1))) for each in (q, constant)]
-    return score_parts("brier", *brier) | score_parts("log_loss", LOG_LOSS(scored), *log_loss)
+        q = _isotonic_fit(is_true[:, 1], p[:, 1]) if frequencies is None else frequencies
+        q = np.column_stack([1 - q, q])
+    ybar = np.broadcast_to(is_true.mean(axis=0), p.shape)
+    brier = [np.mean(((each - is_true) ** 2).sum(axis=1)) / 2 for each in (p, q, ybar)]
+    log_loss = [-np.mean(np.log(each[is_true] / each.sum(axis=1))) for each in (q, ybar)]
+    return _parts("brier", *brier) | _parts("log_loss", LOG_LOSS(scored), *log_loss)
 
 
-def score_parts(name: str, score: float, recalibrated: float, constant: float) -> dict[str, float]:
+def _parts(name: str, score: float, recalibrated: float, constant: float) -> dict[str, float]:
     return {
         f"{name}_mcb": max(float(score - recalibrated), 0),
         f"{name}_dsc": max(float(constant - recalibrated), 0),
@@ -65,30 +70,19 @@ def _evidence(name: str, scored: Scored) -> Resampled:
     return replace(found, bounds=(max(found.observed - reach, 0.0), found.observed + reach))
 
 
-def _declare(name: str, direction: Direction, heading: str, meaning: str) -> None:
-    declare(
-        Metric(
-            name,
-            direction=direction,
-            low=0,
-            heading=heading,
-            meaning=meaning,
-            needs="probabilities",
-            reported_by=(),
-            on_request_by=("klr",),
-            value=partial(_part, name),
-            evidence=partial(_evidence, name),
+_on_request = partial(Metric, low=0, needs="probabilities", reported_by=(), on_request_by=("klr",))
+for _score, _title in (("log_loss", "log-loss"), ("brier", "Brier")):
+    for _kind, _direction, _meaning in (
+        ("mcb", "lower", "what recalibrating on the test rows would save"),
+        ("dsc", "higher", "what the recalibrated model gains over a constant"),
+    ):
+        declare(
+            _on_request(
+                _name := f"{_score}_{_kind}",
+                direction=cast(Direction, _direction),
+                heading=f"{_title} {_kind.upper()}",
+                meaning=_meaning,
+                value=partial(_part, _name),
+                evidence=partial(_evidence, _name),
+            )
         )
-    )
-
-
-for _name, _title in (("log_loss", "log-loss"), ("brier", "Brier")):
-    _declare(
-        f"{_name}_mcb", "lower", f"{_title} MCB", "what recalibrating on the test rows would save"
-    )
-    _declare(
-        f"{_name}_dsc",
-        "higher",
-        f"{_title} DSC",
-        "what the recalibrated model gains over a constant",
-    )

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 from scipy.special import expit, ndtr, ndtri
 from sklearn.isotonic import IsotonicRegression
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import log_loss, roc_auc_score
 
 from benchctl import np_score, partial_auc, run_fpl, run_klr, run_online, tpr_at_tau
 from benchctl.metrics import bootstrap
@@ -115,6 +115,8 @@ def test_corp_is_isotonic_regression_and_its_parts_add_up(rng):
     q, brier = IsotonicRegression().fit_transform(p, y), np.mean((p - y) ** 2)
     assert parts["brier_mcb"] == pytest.approx(brier - np.mean((q - y) ** 2))
     assert parts["brier_mcb"] - parts["brier_dsc"] + parts["brier_unc"] == pytest.approx(brier)
+    assert parts["log_loss_mcb"] == pytest.approx(log_loss(y, p) - log_loss(y, q))
+    assert parts["log_loss_unc"] == pytest.approx(log_loss(y, np.full(500, y.mean())))
     assert parts["calibration_p"] < 0.01
 
 

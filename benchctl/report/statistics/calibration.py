@@ -1,9 +1,7 @@
 """CORP reliability diagrams, after Dimitriadis, Gneiting and Jordan (2021).
 
 The labels are fitted to the probabilities p by isotonic regression, which gives the frequencies
-q. For a mean score S and the share of positives ybar, S(p) = MCB - DSC + UNC, where
-
-    MCB = S(p) - S(q),   DSC = S(ybar) - S(q),   UNC = S(ybar).
+q. `metrics/decomposition.py` defines MCB, DSC and UNC from them.
 
 The band and the test draw labels from p itself, and refit. Unlike the authors, we keep p fixed.
 With more than two classes, those and the diagram are of the predicted class's probability.
@@ -13,12 +11,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import expit, xlogy
+from scipy.special import expit
 
 from benchctl.base.arrays import Array
 from benchctl.base.seeds import stream
 from benchctl.cache.memoize import remembered
-from benchctl.metrics.decomposition import decomposition, score_parts
+from benchctl.metrics.decomposition import decomposition
 from benchctl.model.scored import Scored
 
 N_DRAWS = 999
@@ -55,13 +53,15 @@ def reliability(scored: Scored | None) -> Reliability | None:
 
 
 def corp(is_positive: Array, log_odds: Array, is_independent: bool) -> dict[str, Any]:
+    """Compute the fields of a `Reliability`, as plain data that the cache can keep."""
     order = np.argsort(log_odds)
     is_positive, log_odds = is_positive[order], log_odds[order]
     p = expit(log_odds)
     tie_starts = np.searchsorted(p, p)
     edges, n_before = _isotonic(np.flatnonzero(is_positive), tie_starts, 1)
-    sizes, positives = np.diff(edges), np.diff(n_before)
-    columns = _decomposition(is_positive, log_odds, sizes, positives) | {"calibration_p": np.nan}
+    q = np.diff(n_before) / np.diff(edges)  # of each block
+    scored = Scored(np.where(is_positive, 1.0, -1.0), log_odds)
+    columns = decomposition(scored, np.repeat(q, np.diff(edges))) | {"calibration_p": np.nan}
     shown, band = np.empty(0, int), np.empty((2, 0))
     if is_independent:
         shown = _band_positions(p, tie_starts)
@@ -77,7 +77,7 @@ def corp(is_positive: Array, log_odds: Array, is_independent: bool) -> dict[str,
         band = np.sort(frequencies, axis=0)[_BAND_RANKS]
     return {
         "probability": p[np.column_stack([edges[:-1], edges[1:] - 1]).ravel()],
-        "frequency": np.repeat(positives / sizes, 2),
+        "frequency": np.repeat(q, 2),
         "band_probability": p[shown],
         "band_low": band[0],
         "band_high": band[1],
@@ -98,10 +98,8 @@ def _isotonic(positives: Array, tie_starts: Array, n_draws: int) -> tuple[Array,
     if (tie_starts != np.arange(n_rows)).any():
         edges = (ends[:-1, None] + tie_starts).ravel()[positives]
     places = np.searchsorted(positives, ends)
-    edges, n_before = (
-        np.insert(edges, places, ends),
-        np.insert(np.arange(len(edges)), places, places),
-    )
+    n_before = np.insert(np.arange(len(edges)), places, places)
+    edges = np.insert(edges, places, ends)
     is_end = np.insert(np.zeros(len(positives), bool), places, True)
     keep = np.append(True, edges[1:] != edges[:-1])
     while True:
@@ -112,28 +110,6 @@ def _isotonic(positives: Array, tie_starts: Array, n_draws: int) -> tuple[Array,
         keep[1:-1] |= rise[:-1] * run[1:] < rise[1:] * run[:-1]
         if keep.all():
             return edges, n_before
-
-
-def _decomposition(
-    is_positive: Array, log_odds: Array, sizes: Array, positives: Array
-) -> dict[str, float]:
-    def brier(q: Array) -> Array:
-        return q * (1 - q)
-
-    def log_loss(q: Array) -> Array:
-        return -xlogy(q, q) - xlogy(1 - q, 1 - q)
-
-    given = {
-        brier: np.mean((expit(log_odds) - is_positive) ** 2),
-        log_loss: np.mean(np.logaddexp(0, np.where(is_positive, -log_odds, log_odds))),
-    }
-    parts: dict[str, float] = {}
-    for entropy, score in given.items():
-        recalibrated = sizes @ entropy(positives / sizes) / len(log_odds)
-        parts |= score_parts(
-            entropy.__name__, score, recalibrated, float(entropy(is_positive.mean()))
-        )
-    return parts
 
 
 def _band_positions(p: Array, tie_starts: Array) -> Array:
@@ -180,8 +156,5 @@ def _pooled_draws(
     shares = np.vstack([np.add.reduceat(is_positive, starts, dtype=int), drawn]) / sizes
     q = np.array([isotonic_regression(each, weights=sizes).x for each in shares])
     miscalibrations = ((means - shares) ** 2 - (q - shares) ** 2) @ sizes / len(p)
-    return (
-        miscalibrations[0],
-        miscalibrations[1:],
-        q[1:, np.searchsorted(starts, shown, "right") - 1],
-    )
+    pool_of_shown = np.searchsorted(starts, shown, "right") - 1
+    return miscalibrations[0], miscalibrations[1:], q[1:, pool_of_shown]
