@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import Field, dataclass, field
+from functools import partial
 from typing import Any
 
 from benchctl.options.domains import Domain, whole
@@ -40,9 +41,16 @@ def option(
     return field(default=default, metadata={"about": declared})
 
 
+method_option = partial(option, heading=METHODS)
+data_option = partial(option, heading=DATA)
+split_option = partial(option, heading=SPLITS)
+output_option = partial(option, heading=OUTPUT)
+computing_option = partial(option, heading=COMPUTING)
+
+
 def tune_option(default: int) -> Any:
     text = "Candidate settings per method, the same for all; 0 uses the defaults."
-    return option(default, whole(0, 10_000), text, "N", heading=METHODS)
+    return method_option(default, whole(0, 10_000), text, "N")
 
 
 def about(declared: Field[Any]) -> About:
@@ -59,13 +67,13 @@ def checked(declared: Field[Any], value: Any) -> Any:
     if not isinstance(declared.default, tuple):
         return None if value is None and declared.default is None else domain.check(flag, value)
     values: list[Any] = []
-    for given in _listed(value, domain):
+    for given in _listed(value):
         if (plain := domain.check(flag, given)) not in values:
             values.append(plain)
     return tuple(values) or declared.default
 
 
-def _listed(value: Any, domain: Domain) -> list[Any]:
+def _listed(value: Any) -> list[Any]:
     if value is None:
         return []
     if isinstance(value, Mapping):
@@ -85,10 +93,9 @@ def assignment(description: str) -> Domain:
         if not is_item(value):
             return value
         name, values = value
-        listed = (
-            values if isinstance(values, Iterable) and not isinstance(values, str) else [values]
-        )
-        plain = (each.item() if hasattr(each, "item") else each for each in listed)
+        if isinstance(values, str) or not isinstance(values, Iterable):
+            values = [values]
+        plain = (each.item() if hasattr(each, "item") else each for each in values)
         return f"{name}={','.join(map(repr, plain))}"
 
     def holds(value: Any) -> bool:

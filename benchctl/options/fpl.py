@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from benchctl.options.domains import POSITIVE, SHARE, one_of, whole
-from benchctl.options.fields import METHODS, option, tune_option
+from benchctl.options.fields import method_option, option, tune_option
 from benchctl.options.shared import Options
 
 
@@ -34,12 +34,8 @@ class FplOptions(Options):
     )
     rank: int = option(256, whole(1, 100_000), "The number of Nystrom landmarks.", "N")
     tune: int = tune_option(8)
-    baseline_rounds: int | None = option(
-        None,
-        whole(1, 10),
-        "The SVM's oob rounds above 5,000 rows; by default 1 for LibSVM.",
-        "N",
-        heading=METHODS,
+    baseline_rounds: int | None = method_option(
+        None, whole(1, 10), "The SVM's oob rounds above 5,000 rows; by default 1 for LibSVM.", "N"
     )
 
     @property

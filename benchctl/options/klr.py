@@ -5,7 +5,7 @@ from typing import Any
 
 from benchctl.base.errors import InputError
 from benchctl.options.domains import CODE, FLAG, POSITIVE, SHARE, Domain, between, one_of, whole
-from benchctl.options.fields import DATA, assignment, option, tune_option
+from benchctl.options.fields import assignment, data_option, option, tune_option
 from benchctl.options.shared import Options
 
 KERNELS = ("linear", "poly", "rbf", "sigmoid", "laplace", "laplace-l1")
@@ -40,8 +40,8 @@ class KlrOptions(Options):
     coef0: float = option(0.0, between(-1e12, 1e12), "Of the poly and sigmoid kernels.", "R", "-r")
     intercept: bool = option(True, FLAG, "Fit an intercept. An SVM always does.")
     tol: float = option(1e-6, SHARE, "The relative duality gap at which KLR stops.", "GAP")
-    all_classes: bool = option(
-        False, FLAG, "Keep every class, where the catalogue names a positive one.", heading=DATA
+    all_classes: bool = data_option(
+        False, FLAG, "Keep every class, where the catalogue names a positive one."
     )
     tune: int = tune_option(12)
     weight: tuple[str, ...] = option(

@@ -4,9 +4,23 @@ from dataclasses import dataclass
 from typing import Any
 
 from benchctl.base.errors import InputError
-from benchctl.options import domains
-from benchctl.options.domains import FLAG, ZERO, Domain, between, one_of, whole
-from benchctl.options.fields import COMPUTING, METHODS, TEXT, option, tune_option
+from benchctl.options.domains import (
+    FLAG,
+    SHARE_OR_ALL,
+    ZERO,
+    Domain,
+    between,
+    number,
+    one_of,
+    whole,
+)
+from benchctl.options.fields import (
+    TEXT,
+    computing_option,
+    method_option,
+    option,
+    tune_option,
+)
 from benchctl.options.shared import Options
 
 MAX_NODES = 10_000
@@ -14,7 +28,7 @@ MAX_DELAY = 1000
 TOPOLOGIES: tuple[str, ...] = ("ring", "line", "star", "grid", "complete", "random", "geometric")
 TOPOLOGIES += ("one-peer", "matching")
 
-_BELOW_ONE = domains.number("a number from 0 to below 1", lambda value: 0 <= value < 1)
+_BELOW_ONE = number("a number from 0 to below 1", lambda value: 0 <= value < 1)
 
 
 def _with_number(description: str, *kinds: str) -> Domain:
@@ -64,26 +78,18 @@ class OnlineOptions(Options):
         None, FLAG, "Shuffle the rows for each epoch; the default, unless they are in time order."
     )
     wake: tuple[float, ...] = option(
-        (1.0,), domains.SHARE_OR_ALL, "Chance that a node is awake in a round.", "P"
+        (1.0,), SHARE_OR_ALL, "Chance that a node is awake in a round.", "P"
     )
     drop: tuple[float, ...] = option((0.0,), _BELOW_ONE, "Chance that a message is lost.", "P")
     delay: tuple[int, ...] = option(
         (0,), whole(0, MAX_DELAY), "The longest delay of a message.", "ROUNDS"
     )
-    network: str = option(
-        "simulated",
-        one_of("simulated", "mpi"),
-        "simulated, or mpi under mpiexec.",
-        "NAME",
-        heading=COMPUTING,
+    network: str = computing_option(
+        "simulated", one_of("simulated", "mpi"), "simulated, or mpi under mpiexec.", "NAME"
     )
     tune: int = tune_option(16)
-    tune_rows: int = option(
-        100_000,
-        whole(4),
-        "Tune on N samples of a shuffled stream, or 5,000 rounds if more.",
-        "N",
-        heading=METHODS,
+    tune_rows: int = method_option(
+        100_000, whole(4), "Tune on N samples of a shuffled stream, or 5,000 rounds if more.", "N"
     )
     constraint: tuple[str, ...] = option(
         (), _BALL, "Keep the model in a ball: l2:R or l1:R.", "BALL"

@@ -8,17 +8,16 @@ from typing import Any
 from benchctl.base.errors import InputError
 from benchctl.options.domains import FINITE, FLAG, SHARE, Domain, between, one_of, whole
 from benchctl.options.fields import (
-    COMPUTING,
-    DATA,
-    METHODS,
-    OUTPUT,
-    SPLITS,
     TEXT,
     about,
     assignment,
     checked,
+    computing_option,
+    data_option,
     flag_of,
-    option,
+    method_option,
+    output_option,
+    split_option,
     tune_option,
 )
 
@@ -78,182 +77,133 @@ _VALUES = assignment("PARAM=V1,V2")
 class Options:
     """Construction checks every value."""
 
-    method: tuple[str, ...] = option(
+    method: tuple[str, ...] = method_option(
         (),
         _METHOD,
         "A built-in name, FILE.py:Class or module:Class, then any ,param=value; or all. "
         "NAME=SPEC labels it.",
         "SPEC",
-        heading=METHODS,
     )
-    test: str | None = option(
-        None, TEXT | _ROWS, "Test file for a single DATA.", "FILE", heading=SPLITS, is_path=True
+    test: str | None = split_option(
+        None, TEXT | _ROWS, "Test file for a single DATA.", "FILE", is_path=True
     )
-    test_size: float | None = option(
-        None,
-        SHARE,
-        "Share held out when there is no test file; by default 1/3.",
-        "F",
-        heading=SPLITS,
+    test_size: float | None = split_option(
+        None, SHARE, "Share held out when there is no test file; by default 1/3.", "F"
     )
-    resplit: bool = option(
-        False,
-        FLAG,
-        "Pool the training and test files, and draw a split per repeat.",
-        heading=SPLITS,
+    resplit: bool = split_option(
+        False, FLAG, "Pool the training and test files, and draw a split per repeat."
     )
-    positive: float | str | None = option(
-        None, _LABEL, "The positive class, set against all the rest.", "LABEL", heading=DATA
+    positive: float | str | None = data_option(
+        None, _LABEL, "The positive class, set against all the rest.", "LABEL"
     )
-    scale: str = option(
+    scale: str = data_option(
         "auto",
         one_of("auto", "none", "maxabs", "minmax", "standard"),
         "auto, none, maxabs, minmax or standard; fitted on training rows.",
         "NAME",
-        heading=DATA,
     )
-    baseline: bool = option(True, FLAG, "Add the baseline's row.", heading=METHODS)
-    baseline_rows: int | None = option(
-        None,
-        whole(2),
-        "LibSVM's most rows; by default 50,000, or 15,000 of over 200,000.",
-        "N",
-        heading=METHODS,
+    baseline: bool = method_option(True, FLAG, "Add the baseline's row.")
+    baseline_rows: int | None = method_option(
+        None, whole(2), "LibSVM's most rows; by default 50,000, or 15,000 of over 200,000.", "N"
     )
     tune: int = tune_option(0)
-    leave_out: tuple[str, ...] = option(
-        (),
-        TEXT,
-        "Drop this built-in method from the usual set, or from all.",
-        "NAME",
-        heading=METHODS,
+    leave_out: tuple[str, ...] = method_option(
+        (), TEXT, "Drop this built-in method from the usual set, or from all.", "NAME"
     )
-    tune_rows: int = option(
-        4000, whole(4), "Tune on at most N training rows.", "N", heading=METHODS
+    tune_rows: int = method_option(4000, whole(4), "Tune on at most N training rows.", "N")
+    tune_metric: str | None = method_option(
+        None, TEXT, "The metric that tuning minimises, for every method.", "NAME"
     )
-    tune_metric: str | None = option(
-        None, TEXT, "The metric that tuning minimises, for every method.", "NAME", heading=METHODS
+    train_rows: tuple[int, ...] = split_option(
+        (), whole(2), "Train on N of the training rows; the test rows stay.", "N"
     )
-    train_rows: tuple[int, ...] = option(
-        (), whole(2), "Train on N of the training rows; the test rows stay.", "N", heading=SPLITS
+    repeats: int = split_option(
+        1, whole(1, 10_000), "Repeats, each with its own split and order.", "N"
     )
-    repeats: int = option(
-        1, whole(1, 10_000), "Repeats, each with its own split and order.", "N", heading=SPLITS
+    seed: int = split_option(0, whole(0, 2**63 - 1), "Fixes splits, graphs and sample order.", "S")
+    jobs: int | None = computing_option(None, whole(1, 4096), "Cores to use; by default all.", "N")
+    scheduler: str | None = computing_option(
+        None, TEXT, "Run the trials on this Dask cluster.", "ADDRESS"
     )
-    seed: int = option(
-        0, whole(0, 2**63 - 1), "Fixes splits, graphs and sample order.", "S", heading=SPLITS
+    timeout: float | None = computing_option(
+        None, between(1e-3, 1e8), "Computing time allowed for each trial.", "SECONDS"
     )
-    jobs: int | None = option(
-        None, whole(1, 4096), "Cores to use; by default all.", "N", heading=COMPUTING
+    max_memory: str | None = computing_option(
+        None, _SIZE, "For the whole command, such as 4G; by default half of the machine's.", "SIZE"
     )
-    scheduler: str | None = option(
-        None, TEXT, "Run the trials on this Dask cluster.", "ADDRESS", heading=COMPUTING
+    out: str | None = output_option(
+        None, TEXT, "Result folder; by default results/FAMILY/DATA.", "DIR", is_path=True
     )
-    timeout: float | None = option(
-        None,
-        between(1e-3, 1e8),
-        "Computing time allowed for each trial.",
-        "SECONDS",
-        heading=COMPUTING,
+    fresh: bool = computing_option(False, FLAG, "Recompute; read nothing from the trial cache.")
+    quiet: bool = output_option(False, FLAG, "No progress bar and no warnings.")
+    debug: bool = output_option(False, FLAG, "Show tracebacks.")
+    dry_run: bool = computing_option(
+        False, FLAG, "Check the input and list the trials; run nothing."
     )
-    max_memory: str | None = option(
-        None,
-        _SIZE,
-        "For the whole command, such as 4G; by default half of the machine's.",
-        "SIZE",
-        heading=COMPUTING,
+    label_column: str | None = data_option(
+        None, _COLUMN, "DATA is a CSV, TSV or Parquet table with this label.", "NAME"
     )
-    out: str | None = option(
-        None,
-        TEXT,
-        "Result folder; by default results/FAMILY/DATA.",
-        "DIR",
-        heading=OUTPUT,
-        is_path=True,
+    id_column: str | None = data_option(
+        None, _COLUMN, "Carried into the predictions; not a feature.", "NAME"
     )
-    fresh: bool = option(
-        False, FLAG, "Recompute; read nothing from the trial cache.", heading=COMPUTING
+    ignore_column: tuple[str, ...] = data_option((), _COLUMN, "Left out.", "NAME")
+    keep_column: tuple[str, ...] = data_option(
+        (), _COLUMN, "Use it although it was refused; * for all.", "NAME"
     )
-    quiet: bool = option(False, FLAG, "No progress bar and no warnings.", heading=OUTPUT)
-    debug: bool = option(False, FLAG, "Show tracebacks.", heading=OUTPUT)
-    dry_run: bool = option(
-        False, FLAG, "Check the input and list the trials; run nothing.", heading=COMPUTING
+    category_column: tuple[str, ...] = data_option(
+        (), _COLUMN, "Its numbers are codes of categories.", "NAME"
     )
-    label_column: str | None = option(
-        None, _COLUMN, "DATA is a CSV, TSV or Parquet table with this label.", "NAME", heading=DATA
+    drop_unlabelled: bool = data_option(False, FLAG, "Leave out rows without a label.")
+    encoding: str | None = data_option(
+        None, _ENCODING, "Of the text, such as cp1252; by default UTF-8.", "NAME"
     )
-    id_column: str | None = option(
-        None, _COLUMN, "Carried into the predictions; not a feature.", "NAME", heading=DATA
+    decimal: str | None = data_option(
+        None, one_of(".", ","), "A table's decimal mark, if in doubt.", "MARK"
     )
-    ignore_column: tuple[str, ...] = option((), _COLUMN, "Left out.", "NAME", heading=DATA)
-    keep_column: tuple[str, ...] = option(
-        (), _COLUMN, "Use it although it was refused; * for all.", "NAME", heading=DATA
+    index_base: int | None = data_option(
+        None, whole(0, 1), "The new file's first feature index, if in doubt.", "N"
     )
-    category_column: tuple[str, ...] = option(
-        (), _COLUMN, "Its numbers are codes of categories.", "NAME", heading=DATA
-    )
-    drop_unlabelled: bool = option(False, FLAG, "Leave out rows without a label.", heading=DATA)
-    encoding: str | None = option(
-        None, _ENCODING, "Of the text, such as cp1252; by default UTF-8.", "NAME", heading=DATA
-    )
-    decimal: str | None = option(
-        None, one_of(".", ","), "A table's decimal mark, if in doubt.", "MARK", heading=DATA
-    )
-    index_base: int | None = option(
-        None, whole(0, 1), "The new file's first feature index, if in doubt.", "N", heading=DATA
-    )
-    split: str | None = option(
+    split: str | None = split_option(
         None,
         one_of("random", "rows", "group", "time"),
         "random (copies stay together), rows (they need not), group or time.",
         "KIND",
-        heading=SPLITS,
     )
-    group_column: str | None = option(
-        None, _COLUMN, "No group is on both sides of any split.", "NAME", heading=SPLITS
+    group_column: str | None = split_option(
+        None, _COLUMN, "No group is on both sides of any split.", "NAME"
     )
-    time_column: str | None = option(
-        None, _COLUMN, "No training row is later than a test row.", "NAME", heading=SPLITS
+    time_column: str | None = split_option(
+        None, _COLUMN, "No training row is later than a test row.", "NAME"
     )
-    time_format: str | None = option(
-        None, _TIME_FORMAT, "How its times are written, such as %d.%m.%y.", "FORMAT", heading=SPLITS
+    time_format: str | None = split_option(
+        None, _TIME_FORMAT, "How its times are written, such as %d.%m.%y.", "FORMAT"
     )
-    folds: int | None = option(
-        None, whole(2, 1000), "K-fold cross-validation in place of a holdout.", "K", heading=SPLITS
+    folds: int | None = split_option(
+        None, whole(2, 1000), "K-fold cross-validation in place of a holdout.", "K"
     )
-    sweep: tuple[str, ...] = option(
-        (), _VALUES, "A row for each value, for every method with PARAM.", "PARAM=V1,V2",
-        heading=METHODS,
-    )  # fmt: skip
-    grid: tuple[str, ...] = option(
-        (), _VALUES, "Tune PARAM over these values.", "PARAM=V1,V2", heading=METHODS
+    sweep: tuple[str, ...] = method_option(
+        (), _VALUES, "A row for each value, for every method with PARAM.", "PARAM=V1,V2"
     )
-    baseline_solver: str = option(
+    grid: tuple[str, ...] = method_option(
+        (), _VALUES, "Tune PARAM over these values.", "PARAM=V1,V2"
+    )
+    baseline_solver: str = method_option(
         "auto",
         one_of("auto", "libsvm", "fast"),
         "libsvm; fast for our solver, as the row svm; auto adds that if LibSVM is cut down.",
         "NAME",
-        heading=METHODS,
     )
-    metric: str | None = option(
-        None,
-        TEXT,
-        "The metric of the verdict: a name, or FILE.py:function.",
-        "NAME",
-        heading=OUTPUT,
+    metric: str | None = output_option(
+        None, TEXT, "The metric of the verdict: a name, or FILE.py:function.", "NAME"
     )
-    reference: str | None = option(
-        None, TEXT, "What methods are compared with; by default the baseline.", "METHOD",
-        heading=OUTPUT,
-    )  # fmt: skip
-    overwrite: bool = option(
-        False,
-        FLAG,
-        "Drop the folder's earlier run, and do not move it to earlier/.",
-        heading=OUTPUT,
+    reference: str | None = output_option(
+        None, TEXT, "What methods are compared with; by default the baseline.", "METHOD"
     )
-    save: bool = option(False, FLAG, "Keep each model and its predictions.", heading=OUTPUT)
-    plots: bool = option(True, FLAG, "Draw the figures.", heading=OUTPUT)
+    overwrite: bool = output_option(
+        False, FLAG, "Drop the folder's earlier run, and do not move it to earlier/."
+    )
+    save: bool = output_option(False, FLAG, "Keep each model and its predictions.")
+    plots: bool = output_option(True, FLAG, "Draw the figures.")
 
     def __post_init__(self) -> None:
         for each in fields(self):
