@@ -55,9 +55,7 @@ def _root(
 for name, purpose in families.PURPOSES.items():
     epilog = f"{families.methods_help(name)}\n\n{_examples(EXAMPLES[name])}"
     app.command(name, cls=GroupedHelp, help=purpose, epilog=epilog)(families.command(name))
-app.command("run", cls=GroupedHelp, epilog=_examples(EXAMPLES["run"]))(
-    families.experiment_command()
-)
+app.command("run", cls=GroupedHelp, epilog=_examples(EXAMPLES["run"]))(families.run_experiment)
 for command in (predict.predict, *ship.COMMANDS, report.report, report.compare, check.check):
     app.command(epilog=_examples(EXAMPLES[command.__name__]))(command)
 app.add_typer(cache.app, name="cache")

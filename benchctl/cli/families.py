@@ -48,6 +48,7 @@ _LAMBDA = Annotated[
     ),
 ]
 _FILE = Annotated[Path | None, typer.Argument(metavar="FILE.toml", help="An experiment file.")]
+_RUN_OPTIONS = [each for each in fields(OnlineOptions) if each.name in INCIDENTAL]
 
 
 def verbatim(heading: str, lines: list[str]) -> str:
@@ -55,26 +56,24 @@ def verbatim(heading: str, lines: list[str]) -> str:
     return "\n".join([f"\b\n{heading}:", *(f"  {line}".rstrip() for line in lines)])
 
 
+def _methods(family: str) -> list[Any]:
+    return import_module(f"benchctl.{family}.listing").METHODS
+
+
 def methods_help(family: str) -> str:
     lines = []
-    for entry in import_module(f"benchctl.{family}.listing").METHODS:
+    for entry in _methods(family):
         name = f"{entry.name}*" if entry.usual else entry.name
-        lines += [
-            f"{name:<18}{entry.summary}",
-            *([f"{'':<20}{entry.parameters}"] if entry.parameters else []),
-        ]
-    return verbatim(
-        f"Methods of {family} (* runs by default, beside libsvm), with parameters", lines
-    )
+        lines.append(f"{name:<18}{entry.summary}")
+        if entry.parameters:
+            lines.append(f"{'':<20}{entry.parameters}")
+    heading = f"Methods of {family} (* runs by default, beside libsvm), with parameters"
+    return verbatim(heading, lines)
 
 
 def overview() -> str:
-    def names(family: str) -> str:
-        return ", ".join(
-            entry.name for entry in import_module(f"benchctl.{family}.listing").METHODS
-        )
-
-    return "\n\n".join(f"Methods of {family}: {names(family)}." for family in OPTIONS)
+    names = {family: ", ".join(entry.name for entry in _methods(family)) for family in OPTIONS}
+    return "\n\n".join(f"Methods of {family}: {text}." for family, text in names.items())
 
 
 def command(family: str) -> Callable[..., None]:
@@ -93,23 +92,21 @@ def command(family: str) -> Callable[..., None]:
     return flags.with_parameters(run, parameters)
 
 
-def experiment_command() -> Callable[..., None]:
-    declared = [each for each in fields(OnlineOptions) if each.name in INCIDENTAL]
+def run_experiment(file: _FILE = None, **parsed: Any) -> None:
+    """Run an experiment file, and make the figures and tables that it names.
 
-    def run(file: Path | None, **parsed: Any) -> None:
-        """Run an experiment file, and make the figures and tables that it names.
+    It may be a result folder's experiment.toml. That runs the Python files which it names.
+    """
+    with ending(bool(parsed["debug"])):
+        from benchctl.runs.experiment_file import ONLY_RUN, read_runs
 
-        It may be a result folder's experiment.toml. That runs the Python files which it names.
-        """
-        with ending(bool(parsed["debug"])):
-            from benchctl.runs.experiment_file import ONLY_RUN, read_runs
+        if file is None:
+            raise InputError("no experiment to run; give its .toml file")
+        requests = read_runs(file, flags.given_values(_RUN_OPTIONS, parsed))
+        if ONLY_RUN in requests:
+            run_request(requests[ONLY_RUN])
+        else:
+            run_paper(file, requests)
 
-            if file is None:
-                raise InputError("no experiment to run; give its .toml file")
-            requests = read_runs(file, flags.given_values(declared, parsed))
-            if ONLY_RUN in requests:
-                run_request(requests[ONLY_RUN])
-            else:
-                run_paper(file, requests)
 
-    return flags.with_parameters(run, [flags.parameter("file", _FILE), *map(flags.flag, declared)])
+flags.with_flags(run_experiment, _RUN_OPTIONS)

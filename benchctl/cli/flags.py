@@ -11,22 +11,29 @@ import typer
 from typer.core import TyperCommand
 
 from benchctl.base.errors import InputError
-from benchctl.options import fields as declared
-from benchctl.options.fields import about, flag_of
+from benchctl.options.fields import (
+    COMPUTING,
+    DATA,
+    METHODS,
+    OUTPUT,
+    PROBLEM,
+    SPLITS,
+    about,
+    flag_of,
+)
 from benchctl.options.shared import Options
 
-_HEADINGS = [declared.PROBLEM, declared.METHODS, declared.DATA, declared.SPLITS]
-_HEADINGS += [declared.OUTPUT, declared.COMPUTING]
+_HEADINGS = ["Arguments", PROBLEM, METHODS, DATA, SPLITS, OUTPUT, COMPUTING]
 
 
 class GroupedHelp(TyperCommand):
     def format_options(self, ctx: Any, formatter: Any) -> None:
-        groups: dict[str, list[Any]] = {heading: [] for heading in ["Arguments", *_HEADINGS]}
+        groups: dict[str, list[Any]] = {heading: [] for heading in _HEADINGS}
         for parameter in self.get_params(ctx):
             is_argument = parameter.param_type_name == "argument"
             heading = "Arguments" if is_argument else getattr(parameter, "rich_help_panel", None)
             if entry := parameter.get_help_record(ctx):
-                groups[heading or declared.COMPUTING].append(entry)
+                groups[heading or COMPUTING].append(entry)
         for heading, entries in groups.items():
             if entries:
                 with formatter.section(heading):
@@ -38,7 +45,7 @@ def parameter(name: str, annotation: Any) -> inspect.Parameter:
     return inspect.Parameter(name, keyword, default=None, annotation=annotation)
 
 
-def flag(field: Field[Any], is_grouped: bool = True) -> inspect.Parameter:
+def flag(field: Field[Any]) -> inspect.Parameter:
     """Make the flag. One with a value is read as a list, so that a repeated one is noticed."""
     facts, name, default = about(field), flag_of(field.name), field.default
     kinds = [kind for kind in get_args(field.type) or [field.type] if kind not in (NoneType, ...)]
@@ -55,7 +62,7 @@ def flag(field: Field[Any], is_grouped: bool = True) -> inspect.Parameter:
         metavar=facts.metavar or None,
         help=text if shown in (None, "") else f"{text}  [default: {shown}]",
         show_default=False,
-        rich_help_panel=facts.heading if is_grouped else None,
+        rich_help_panel=facts.heading,
     )
     return parameter(field.name, Annotated[(kind if kind is bool else list[kind]) | None, option])
 
@@ -73,7 +80,7 @@ def declared_options(*names: str) -> list[Field[Any]]:
 def with_flags(function: Callable[..., None], options: list[Field[Any]]) -> Any:
     """Add these options' flags to a command, which takes them as keywords."""
     *own, _ = inspect.signature(function).parameters.values()
-    return with_parameters(function, [*own, *(flag(each, is_grouped=False) for each in options)])
+    return with_parameters(function, [*own, *map(flag, options)])
 
 
 def given_values(fields: Iterable[Field[Any]], parsed: dict[str, Any]) -> dict[str, Any]:

@@ -23,15 +23,10 @@ Where = Annotated[
 ]
 
 
-_OF_VIEWS = {each.name: each for kind in VIEWS for each in fields(kind)}
-_OF_REPORT = [
-    *(
-        each
-        for name, each in _OF_VIEWS.items()
-        if name not in ("x", "y", "kind", "metric", "where")
-    ),
-    *flags.declared_options("plots", "overwrite", "debug"),
-]
+# `report` declares these five itself, since they may be repeated to add several views.
+_REPEATABLE = ("x", "y", "kind", "metric", "where")
+_VIEW_FIELDS = {f.name: f for kind in VIEWS for f in fields(kind) if f.name not in _REPEATABLE}
+_OF_REPORT = [*_VIEW_FIELDS.values(), *flags.declared_options("plots", "overwrite", "debug")]
 
 
 def report(

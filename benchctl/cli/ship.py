@@ -24,7 +24,6 @@ from benchctl.options.where import parse_where
 
 Data = Annotated[str, typer.Argument(metavar="DATA", help="Rows that are new to the model.")]
 New = Annotated[str, text_option("--out", "NEW", "The folder for the new model.")]
-OutFile = Annotated[str | None, text_option("--out", "FILE", "By default stdout.")]
 Delta = Annotated[
     float | None,
     text_option(
@@ -88,7 +87,7 @@ def evaluate(
             "Exit with 1 if it is worse; moved:0 if any column has moved. Repeatable.",
         ),
     ] = None,
-    out: OutFile = None,
+    out: Annotated[str | None, text_option("--out", "FILE", "By default stdout.")] = None,
     group_column: Groups = None,
     overwrite: Overwrite = False,
     trust: Trust = False,
@@ -200,8 +199,7 @@ def _about_new(model: Any, out: str) -> list[str]:
     return lines
 
 
-flags.with_flags(refit, _OF_REFIT)
 COMMANDS = [
-    refit,
+    flags.with_flags(refit, _OF_REFIT),
     *(flags.with_flags(each, READING) for each in (evaluate, threshold, explain, export)),
 ]

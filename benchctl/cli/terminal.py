@@ -13,7 +13,7 @@ from rich.table import Table as Grid
 from rich.text import Text
 
 from benchctl.report.tables.cells import CLOSE, INTERVALS, Cell, Table
-from benchctl.report.tables.markup import table_blocks
+from benchctl.report.tables.markup import fitting_blocks
 
 if TYPE_CHECKING:
     from benchctl.report.results import Results
@@ -82,11 +82,7 @@ def _columns(table: Table) -> list[tuple[str, list[Text], int]]:
 def _fitting(table: Table, width: int) -> list[Table]:
     """Deal the columns out over several tables, if one would leave no room for the names."""
     room = width - min(max(len(row[0].text) for row in table.rows), 16)
-    for n_columns in range(len(table.header) - 1, 0, -1):
-        blocks = table_blocks(table, n_columns)
-        if n_columns == 1 or all(sum(w + 2 for *_, w in _columns(b)) <= room for b in blocks):
-            return blocks
-    return [table]
+    return fitting_blocks(table, lambda block: sum(w + 2 for *_, w in _columns(block)) <= room)
 
 
 def _grid_of(table: Table, width: int) -> Grid:

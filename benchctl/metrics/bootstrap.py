@@ -62,9 +62,8 @@ def _counts(is_positive: Array, groups: Array | None) -> Iterator[tuple[Array, A
 def _multinomial(n_rows: int, n_draws: int, *purpose: object) -> Array:
     rng, counts = stream(0, "bootstrap", *purpose), np.empty((n_draws, n_rows), np.uint8)
     for row in counts:
-        row[:] = np.bincount(
-            rng.integers(n_rows or 1, size=n_rows, dtype=np.int32), minlength=n_rows
-        )
+        drawn = rng.integers(n_rows or 1, size=n_rows, dtype=np.int32)
+        row[:] = np.bincount(drawn, minlength=n_rows)
     return np.ascontiguousarray(counts.T)
 
 
@@ -121,9 +120,8 @@ def _measured(
     inside = np.diff(np.minimum(ends, limit), axis=0)
     area = np.einsum("ij,ij->j", inside, caught[above])
     if len(tied := np.flatnonzero(not_below > above)):  # the curve crosses such a block diagonally
-        rise = (caught[not_below[tied]] - caught[above[tied]]) / np.maximum(
-            ends[tied + 1] - ends[tied], 1
-        )
+        width = np.maximum(ends[tied + 1] - ends[tied], 1)
+        rise = (caught[not_below[tied]] - caught[above[tied]]) / width
         area += (inside[tied] ** 2 * rise / 2).sum(axis=0)
     last = np.minimum((ends[1:] <= np.floor(limit + 1e-9)).sum(axis=0), len(above) - 1)
     tpr_at_tau = caught[above[last], np.arange(len(m))] / m

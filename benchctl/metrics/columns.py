@@ -25,6 +25,11 @@ class Column:
     def title(self) -> str:
         return self.heading or self.name
 
+    @property
+    def sign(self) -> int:
+        """Return the factor, 1 or -1, that makes lower values of the metric better."""
+        return 1 if self.direction == "lower" else -1
+
     def declaration(self) -> dict[str, Any]:
         """Return what run.json holds of it."""
         return {each.name: getattr(self, each.name) for each in fields(Column)}

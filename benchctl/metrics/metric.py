@@ -58,16 +58,13 @@ class Metric(Column):
     def __call__(self, scored: Scored) -> float:
         if self.value:
             return self.value(scored)
-        rows, weights = self._rows(scored), scored.weights
-        return float(
-            np.average(
-                self._terms(scored)[rows], weights=None if weights is None else weights[rows]
-            )
-        )
+        rows = self._rows(scored)
+        weights = None if scored.weights is None else scored.weights[rows]
+        return float(np.average(self._terms(scored)[rows], weights=weights))
 
     def loss(self, scored: Scored) -> float:
         """Return the value with the sign that makes lower better."""
-        return self(scored) if self.direction == "lower" else -self(scored)
+        return self.sign * self(scored)
 
     def evidence_of(self, repeats: Sequence[Scored]) -> RowEvidence:
         """Cut a method's repeats on the same rows into each row's mean, or take the first's."""
@@ -90,9 +87,8 @@ class Metric(Column):
         _, first, row = np.unique(joined(lambda s: s.rows), return_index=True, return_inverse=True)
         values = np.bincount(row, joined(self._terms)) / np.bincount(row)
         is_grouped = all(each.groups is not None for each in repeats)
-        return RowMean(
-            values, joined(lambda s: s.groups)[first] if is_grouped else None, self.is_rate
-        )
+        groups = joined(lambda s: s.groups)[first] if is_grouped else None
+        return RowMean(values, groups, self.is_rate)
 
     def _terms(self, scored: Scored) -> Array:
         assert self.per_row is not None

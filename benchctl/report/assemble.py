@@ -54,13 +54,11 @@ def with_evidence(
         found = [curve.columns if (curve := reliability(each)) else {} for each in scores]
         added |= {c.name: [each.get(c.name, np.nan) for each in found] for c in CALIBRATION}
     for metric in (metric for metric in metrics if metric.limit):
-        ends = [
-            metric.evidence_of([each]).interval()
-            if each and metric.applies_to(each)
-            else [np.nan] * 2
-            for each in scores
-        ]
-        added[f"{metric.name}_ci_low"], added[f"{metric.name}_ci_high"] = np.transpose(ends)
+        ends = np.full((len(scores), 2), np.nan)
+        for row, scored in zip(ends, scores):
+            if scored and metric.applies_to(scored):
+                row[:] = metric.evidence_of([scored]).interval()
+        added[f"{metric.name}_ci_low"], added[f"{metric.name}_ci_high"] = ends.T
     return results.assign(**added)
 
 

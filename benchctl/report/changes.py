@@ -11,17 +11,11 @@ import pandas as pd
 from benchctl.base.errors import InputError
 from benchctl.metrics.declared import ERROR
 from benchctl.report.assemble import unknown
-from benchctl.report.declared import Record, columns_of, identity, with_metrics
-from benchctl.report.merge import (
-    joint_declarations,
-    options_of,
-    split_difference,
-    widened,
-)
+from benchctl.report.declared import Record, columns_of, unit_columns, with_metrics
+from benchctl.report.merge import joint_declarations, options_of, split_difference, widened
 from benchctl.report.naming import Titles, names_of
 from benchctl.report.results import NO_RESULT, Results, row_keys
-from benchctl.report.statistics.comparison import Trials
-from benchctl.report.statistics.summary import trials_by_table
+from benchctl.report.statistics.comparison import Trials, trials_by_table
 from benchctl.report.tables.cells import Cell, Table, number
 
 _SECONDS = {"fit_seconds": "lower", "tune_seconds": "lower"}
@@ -63,8 +57,7 @@ def compare_runs(old: Results, new: Results, gates: list[Gate]) -> Changes:
         if gate.metric not in old.results or old.results[gate.metric].isna().all():
             raise InputError(f"--fail {gate.metric}: no row of the old run has a value of it")
     both, scores, labels = _side_by_side(old, new, run)
-    metrics = list(dict.fromkeys([run["metric"], *(gate.metric for gate in gates)]))
-    metrics += [name for name in [ERROR.name] if name not in metrics]
+    metrics = list(dict.fromkeys([run["metric"], *(gate.metric for gate in gates), ERROR.name]))
     titles, tables, failures = Titles(both, run), [], []
     for key, design in trials_by_table(both, run, scores):
         table = _Comparison(design, both["status"].to_numpy(), labels, run)
@@ -76,9 +69,8 @@ def compare_runs(old: Results, new: Results, gates: list[Gate]) -> Changes:
 def _as_named_in(old: Results, new: Results) -> Results:
     """Give the old run's data sets the names that the same rows have in the new one."""
     by_hash = {facts["sha256"]: name for name, facts in new.run["data"].items()}
-    only = (
-        next(iter(new.run["data"])) if len(old.run["data"]) == len(new.run["data"]) == 1 else None
-    )
+    has_one_each = len(old.run["data"]) == len(new.run["data"]) == 1
+    only = next(iter(new.run["data"])) if has_one_each else None
     names = {
         name: name if name in new.run["data"] else by_hash.get(facts["sha256"], only or name)
         for name, facts in old.run["data"].items()
@@ -113,12 +105,12 @@ def _have_same_test_rows(old: Results, new: Results, name: str) -> bool:
     """Tell whether each split tests the same labelled rows, whatever their features."""
 
     def tested(found: Results) -> dict[Any, tuple[bytes, bytes]]:
-        names = identity(found.run)
-        units = row_keys(found.results, ["dataset", *names[names.index("repeat") :]])
-        pairs = (
-            (unit, each) for unit, each in zip(units, found.scores) if each and unit[0] == name
-        )
-        return {unit: (np.asarray(each.rows).tobytes(), each.y.tobytes()) for unit, each in pairs}
+        units = row_keys(found.results, ["dataset", *unit_columns(found.run)])
+        return {
+            unit: (np.asarray(each.rows).tobytes(), each.y.tobytes())
+            for unit, each in zip(units, found.scores)
+            if each and unit[0] == name
+        }
 
     ours, theirs = tested(old), tested(new)
     shared = ours.keys() & theirs.keys()
@@ -166,14 +158,10 @@ class _Comparison:
 
     def _means(self, method: str, metric: str) -> list[float]:
         """Find the old and the new mean, over the repeats that both have, if any."""
-        sides = [side + method for side in (_OLD, _NEW)]
-        absent = np.full(len(self.design.units), np.nan)
-        values = np.array(
-            [
-                self.design.values(spec, metric) if spec in self.design.positions else absent
-                for spec in sides
-            ]
-        )
+        values = np.full((2, len(self.design.units)), np.nan)
+        for row, side in zip(values, (_OLD, _NEW)):
+            if side + method in self.design.positions:
+                row[:] = self.design.values(side + method, metric)
         known = ~np.isnan(values)
         rows = [known.all(axis=0)] * 2 if known.all(axis=0).any() else known
         return [
@@ -195,10 +183,9 @@ class _Comparison:
 
     def _interval(self, method: str, metric: str, decimals: int) -> str:
         found = self.design.compare(_NEW + method, _OLD + method, metric).estimate
-        is_known = found.low < found.high and found.value != 0
-        return (
-            f"{number(found.low, decimals)} to {number(found.high, decimals)}" if is_known else ""
-        )
+        if found.low < found.high and found.value != 0:
+            return f"{number(found.low, decimals)} to {number(found.high, decimals)}"
+        return ""
 
     def failures(self, gates: list[Gate]) -> list[str]:
         found = []

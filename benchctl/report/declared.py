@@ -46,11 +46,8 @@ CALIBRATION = [
 
 def columns_of(run: Record) -> Columns:
     """Return every column of every table by name. A built-in metric's is the `Metric` itself."""
-    declared = [_column(entry) for entry in run["declared"]]
-    return {
-        each.name: each
-        for each in [*SUMMARY, TABLE_RULE, *PAIRS, *ACROSS, *CONFUSION, *CALIBRATION, *declared]
-    }
+    added = [*SUMMARY, TABLE_RULE, *PAIRS, *ACROSS, *CONFUSION, *CALIBRATION]
+    return {each.name: each for each in [*added, *map(_column, run["declared"])]}
 
 
 def _column(entry: dict[str, Any]) -> Column:
@@ -73,7 +70,17 @@ def with_metrics(run: Record, names: Iterable[str | None]) -> Record:
     }
 
 
+def table_columns(run: Record) -> list[str]:
+    """List the columns that tell one table from another: the data set and the setting."""
+    return ["dataset", *run["settings"]]
+
+
+def unit_columns(run: Record) -> list[str]:
+    """List the columns that tell a method's trials apart within one table."""
+    has_folds = any(facts["folds"] for facts in run["data"].values())
+    return ["repeat", "fold"] if has_folds else ["repeat"]
+
+
 def identity(run: Record) -> list[str]:
     """List the columns that tell one trial from another."""
-    has_folds = any(facts["folds"] for facts in run["data"].values())
-    return ["dataset", *run["settings"], "spec", "repeat", *(["fold"] if has_folds else [])]
+    return [*table_columns(run), "spec", *unit_columns(run)]

@@ -6,8 +6,8 @@ from typing import Any
 import pandas as pd
 
 from benchctl.base.errors import InputError
-from benchctl.report.declared import Record, columns_of, identity
-from benchctl.report.results import FAILED, Results, row_keys
+from benchctl.report.declared import Record, columns_of, identity, table_columns
+from benchctl.report.results import FAILED, TRIAL_FRAMES, Results, rows_among
 
 # On one data set, these must agree for the methods to have had the same splits and budget.
 _SHARED_OPTIONS = (
@@ -22,7 +22,6 @@ _SHARED_OPTIONS = (
     "rounds",
     "grid",
 )
-_FRAMES = ("results", "curves", "tuning", "predictions")
 _REMEDY = "these runs cannot be compared; run one of them again"
 
 
@@ -36,24 +35,17 @@ def merge(runs: dict[str, Results]) -> Results:
             if difference := _difference(runs[other].run, runs[name].run):
                 raise InputError(f"{other} and {name} differ in {difference}; {_REMEDY}")
     run = _joint_record([found.run for found in runs.values()])
-    frames = {table: _stacked(runs, table, run) for table in _FRAMES}
-    keys = identity(run)
-    results = _once_each(frames["results"], keys, run)
+    stacked = {table: _stacked(runs, table, run) for table in TRIAL_FRAMES}
+    results = stacked["results"] = _once_each(stacked["results"], run)
     scores = [s for each in runs.values() for s in each.scores or [None] * len(each.results)]
-    kept = set(row_keys(results, [*keys, "source"]))
-    for table, frame in frames.items():
-        frame = results if table == "results" else frame
-        rows = [key in kept for key in row_keys(frame, [*keys, "source"])] if len(frame) else []
-        frames[table] = (
-            frame.loc[rows].drop(columns="source", errors="ignore").reset_index(drop=True)
-        )
-    has_predictions = any(found.predictions is not None for found in runs.values())
-    return replace(
-        runs[names[0]],
-        run=run,
-        scores=[scores[at] for at in results.index],
-        **frames | {"predictions": frames["predictions"] if has_predictions else None},
-    )
+    keys = [*identity(run), "source"]
+    frames = {
+        table: rows_among(frame, results, keys).drop(columns="source", errors="ignore")
+        for table, frame in stacked.items()
+    }
+    if all(found.predictions is None for found in runs.values()):
+        frames["predictions"] = None
+    return replace(runs[names[0]], run=run, scores=[scores[at] for at in results.index], **frames)
 
 
 def widened(frame: pd.DataFrame, run: Record) -> pd.DataFrame:
@@ -116,38 +108,34 @@ def joint_declarations(records: list[Record]) -> Record:
 
 
 def _joint_record(records: list[Record]) -> Record:
+    # An older format lacks some facts of a data set, so a record that has them takes precedence.
+    ordered = sorted(records, key=lambda run: all(f["n_rows"] for f in run["data"].values()))
     data = {
         name: {"options": run["options"]} | facts
-        for run in sorted(
-            records, key=lambda run: all(each["n_rows"] for each in run["data"].values())
-        )
+        for run in ordered
         for name, facts in run["data"].items()
     }
     parts = [part for run in records for part in run.get("merged", [run])]
     about = ("command", "options", "versions", "hardware")
-    return (
-        records[0]
-        | joint_declarations(records)
-        | {
-            "command": "; ".join(dict.fromkeys(part["command"] for part in parts)),
-            "data": data,
-            "other_inputs": {k: v for run in records for k, v in run["other_inputs"].items()},
-            "methods": {k: v for run in records for k, v in run["methods"].items()},
-            "baselines": list(dict.fromkeys(name for run in records for name in run["baselines"])),
-            "command_with_repeats": None,
-            "warnings": list(dict.fromkeys(text for run in records for text in run["warnings"])),
-            "merged": [{key: part[key] for key in about} for part in parts],
-        }
-    )
+    joint = records[0] | joint_declarations(records)
+    return joint | {
+        "command": "; ".join(dict.fromkeys(part["command"] for part in parts)),
+        "data": data,
+        "other_inputs": {k: v for run in records for k, v in run["other_inputs"].items()},
+        "methods": {k: v for run in records for k, v in run["methods"].items()},
+        "baselines": list(dict.fromkeys(name for run in records for name in run["baselines"])),
+        "command_with_repeats": None,
+        "warnings": list(dict.fromkeys(text for run in records for text in run["warnings"])),
+        "merged": [{key: part[key] for key in about} for part in parts],
+    }
 
 
-def _once_each(results: pd.DataFrame, keys: list[str], run: Record) -> pd.DataFrame:
+def _once_each(results: pd.DataFrame, run: Record) -> pd.DataFrame:
     """Keep one row of each trial. A finished one replaces a failed one, and two must agree."""
-    has_failed, metrics = results["status"].isin(FAILED), list(run["metrics"])
-    values = results[metrics].apply(lambda column: column.astype("Float64"))[~has_failed]
-    trials = values.groupby(
-        [results.loc[~has_failed, key] for key in keys], sort=False, dropna=False
-    )
+    has_failed, keys = results["status"].isin(FAILED), identity(run)
+    finished = results[~has_failed]
+    values = finished[list(run["metrics"])].astype("Float64")
+    trials = values.groupby([finished[key] for key in keys], sort=False, dropna=False)
     unlike = ((trials.max() - trials.min()) > 1e-6 * (1 + trials.max().abs())).any(axis=1)
     if unlike.any():
         trial = dict(zip(keys, unlike.idxmax()))
@@ -157,9 +145,8 @@ def _once_each(results: pd.DataFrame, keys: list[str], run: Record) -> pd.DataFr
     labels = results.drop_duplicates(["name", "spec"])
     if len(twice := labels.loc[labels["name"].duplicated(), "name"]):
         raise InputError(f"the runs call two methods {twice.iloc[0]}; rename one, and run it again")
-    kept = (
-        results.loc[has_failed.sort_values(kind="stable").index].drop_duplicates(keys).sort_index()
-    )
-    table = kept.groupby(keys[: keys.index("spec")], sort=False, dropna=False).ngroup()
+    failed_last = results.loc[has_failed.sort_values(kind="stable").index]
+    kept = failed_last.drop_duplicates(keys).sort_index()
+    table = kept.groupby(table_columns(run), sort=False, dropna=False).ngroup()
     order = kept.assign(table=table, last=kept["method"].isin(run["baselines"]))
     return kept.loc[order.sort_values(["table", "last"], kind="stable").index]

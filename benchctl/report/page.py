@@ -88,11 +88,9 @@ def _classes(facts: Record, positives: list[Any]) -> str:
         rows = facts["class_rows"]
         return f"there are {len(rows):,} classes, of {min(rows):,} to {max(rows):,} rows"
     if facts["positive"] is None:
-        return (
-            f"the positive class is {label_text(positives[0])}"
-            if positives
-            else "the targets are real numbers"
-        )
+        if not positives:
+            return "the targets are real numbers"
+        return f"the positive class is {label_text(positives[0])}"
     negative = "all other labels" if facts["negative"] == OTHER else label_text(facts["negative"])
     return (
         f"the positive class is {label_text(facts['positive'])} ({facts['n_positive']:,} rows), "

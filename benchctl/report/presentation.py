@@ -2,7 +2,7 @@
 
 import hashlib
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import partial
 
@@ -55,9 +55,7 @@ def present(folder: OwnedFolder, found: Results, plots: bool, jobs: int | None =
     run["pictures"] = {
         name: _digests(charts[name.rpartition(".")[0]], data) for name, data in pictures.items()
     }
-    fresh: dict[str, Content] = {
-        name: data for name, data in pictures.items() if name not in unchanged
-    }
+    fresh = {name: data for name, data in pictures.items() if name not in unchanged}
     _commit(folder, found, fresh | {PAGE: html}, kept=set(run["presented"]))
 
 
@@ -88,7 +86,9 @@ def _latex(tables: list[Table]) -> bytes:
     return latex.latex(tables).encode()
 
 
-def _commit(folder: OwnedFolder, found: Results, files: dict[str, Content], kept: set[str]) -> None:
+def _commit(
+    folder: OwnedFolder, found: Results, files: Mapping[str, Content], kept: set[str]
+) -> None:
     """Write the files. Of those presented before, only those in `kept` stay."""
     files = {name: content for name, content in files.items() if folder.may_write(name)}
     outdated = set(found.run["presented"]) - kept

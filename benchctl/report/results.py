@@ -7,10 +7,11 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from benchctl.model.scored import Scored
-from benchctl.report.declared import TABLE_RULE, Record
+from benchctl.report.declared import TABLE_RULE, Record, table_columns
 
 FAILED = ("failed", "timeout")
 NO_RESULT = (*FAILED, "diverged")
+TRIAL_FRAMES = ("results", "curves", "tuning", "predictions")  # each row is of one trial
 RULE, OWN_RULE = "threshold_rule", "own"
 
 Key: TypeAlias = dict[str, Any]  # a data set and a setting
@@ -41,6 +42,14 @@ def row_keys(frame: pd.DataFrame, names: Sequence[str]) -> list[tuple[Any, ...]]
     return list(zip(*(frame[name].to_numpy(object, na_value=None).tolist() for name in names)))
 
 
+def rows_among(frame: pd.DataFrame, kept: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
+    """Keep the rows that agree in these columns with some row of `kept`."""
+    if not len(frame):
+        return frame
+    wanted = set(row_keys(kept, names))
+    return frame[[key in wanted for key in row_keys(frame, names)]].reset_index(drop=True)
+
+
 def seating(
     frame: pd.DataFrame, run: Record, has_guests: bool = True
 ) -> list[tuple[Key, list[int]]]:
@@ -48,7 +57,7 @@ def seating(
 
     A method with its `own` threshold rule joins the table of every other rule.
     """
-    names = ["dataset", *run["settings"]]
+    names = table_columns(run)
     is_seated = TABLE_RULE.name in frame
     sources = [TABLE_RULE.name if is_seated and name == RULE else name for name in names]
     tables: dict[tuple[Any, ...], list[int]] = {}

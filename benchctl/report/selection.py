@@ -12,7 +12,7 @@ from benchctl.metrics.metric import tested_as
 from benchctl.options.where import matches
 from benchctl.report.assemble import assemble, unknown
 from benchctl.report.declared import columns_of, identity
-from benchctl.report.results import OWN_RULE, RULE, Results, row_keys
+from benchctl.report.results import OWN_RULE, RULE, TRIAL_FRAMES, Results, row_keys, rows_among
 
 
 def parameters(results: pd.DataFrame) -> pd.DataFrame:
@@ -37,16 +37,10 @@ def selected(found: Results, where: dict[str, Any]) -> Results:
         if not is_kept.any():
             present = ", ".join(map(str, list(dict.fromkeys(cells))[:20]))
             raise InputError(f"--where {name}: no row matches; the column holds {present}")
-    keys = identity(found.run)
-    kept = set(row_keys(results[is_kept], keys))
-
-    def part(frame: Any) -> Any:
-        if frame is None or not len(frame):
-            return frame
-        return frame[[key in kept for key in row_keys(frame, keys)]].reset_index(drop=True)
-
     frames = {
-        name: part(getattr(found, name)) for name in ("results", "curves", "tuning", "predictions")
+        name: rows_among(frame, results[is_kept], identity(found.run))
+        for name in TRIAL_FRAMES
+        if (frame := getattr(found, name)) is not None
     }
     names = set(frames["results"]["dataset"])
     data = {name: facts for name, facts in found.run["data"].items() if name in names}

@@ -13,19 +13,13 @@ from benchctl.options.domains import FLAG, Domain, between, one_of
 from benchctl.options.fields import TEXT, checked, flag_of, option
 
 # The figures that are asked for by `kind`. All but `losses` are also drawn unasked, where they fit.
-KINDS: tuple[str, ...] = (
-    "regret",
-    "regret_bits",
-    "regret_dynamic",
-    "log_error",
-    "learning",
-    "reliability",
-)
-KINDS += ("confusion", "roc", "ranks", "losses")
-_OF_LINES = ("x", "final", "lines", "panels", "xscale", "yscale")
-_UNUSED: dict[str | None, tuple[str, ...]] = dict.fromkeys(KINDS, ("x",))
-_UNUSED |= dict.fromkeys(["reliability", "confusion", "roc", "losses"], (*_OF_LINES, "y"))
-_UNUSED["ranks"] = (*_OF_LINES, "xlabel", "ylabel")
+_LINE_KINDS = ("regret", "regret_bits", "regret_dynamic", "log_error", "learning")
+KINDS = (*_LINE_KINDS, "reliability", "confusion", "roc", "ranks", "losses")
+_LINE_OPTIONS = ("x", "final", "lines", "panels", "xscale", "yscale")
+# The options that each kind refuses.
+_UNUSED: dict[str | None, tuple[str, ...]] = dict.fromkeys(KINDS, (*_LINE_OPTIONS, "y"))
+_UNUSED |= dict.fromkeys(_LINE_KINDS, ("x",))
+_UNUSED["ranks"] = (*_LINE_OPTIONS, "xlabel", "ylabel")
 _DATA_FILES = ("results", "summary", "curves", "pairs", "across", "tuning", "predictions", "table")
 _NAME = Domain(
     "up to 150 letters, digits and _ . -",

@@ -1,6 +1,7 @@
 import csv
 import errno
 import json
+import os
 import shutil
 import subprocess
 from html.parser import HTMLParser
@@ -11,7 +12,6 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from benchctl import InputError, load_results, run_klr, run_online
-from benchctl.report.figures.encode import os
 from benchctl.report.folder import files as folder
 from tests.support import assert_same_tables, invoke, shell, write_code, write_toy
 

@@ -21,22 +21,19 @@ from benchctl.report.figures.points import (
     split_by,
 )
 from benchctl.report.figures.source import is_number, is_of_curves, points_of
-from benchctl.report.figures.styles import DOTTED, Palette
+from benchctl.report.figures.styles import LIMIT, Palette
 from benchctl.report.naming import Titles, head_of, key_text, names_of, parts_of
 from benchctl.report.results import NO_RESULT, Results, row_keys
 from benchctl.report.views import FigureView
 
 _PLACE = "_place"  # along the x axis
 _MOST_TAGS = 12  # in a panel
-_LIMIT = Style(dashes=DOTTED, width=1.1)
 
 
 def against(found: Results, view: FigureView, palette: Palette) -> Plot:
     x, y, columns = str(view.x), str(view.y), columns_of(found.run)
-    points, is_curve = (
-        _without_explosions(points_of(found, view), found, y),
-        is_of_curves(found, view),
-    )
+    points = _without_explosions(points_of(found, view), found, y)
+    is_curve = is_of_curves(found, view)
     if points[x].isna().all():
         raise InputError(f"no method has both {x} and {y} in every repeat; give other columns")
     layout = Layout.of(found, view, is_curve)
@@ -107,10 +104,8 @@ def _panel(
     is_curve: bool,
     axes: tuple[Axis, Axis],
 ) -> Panel:
-    placed, how = (
-        rows[rows[_PLACE].notna()],
-        {"markers": "some"} if is_curve else {"spread": "bars"},
-    )
+    placed = rows[rows[_PLACE].notna()]
+    how = {"markers": "some"} if is_curve else {"spread": "bars"}
     series = lines(placed, _PLACE, y, styles, **how)
     if axes[0].limits:  # categories have no order, so their points stand side by side, unjoined
         series = [_beside(each, (at + 0.5) / len(series) - 0.5) for at, each in enumerate(series)]
@@ -146,9 +141,9 @@ def _with_limit(panel: Panel, rows: pd.DataFrame, column: Column | None) -> Pane
         return panel
     limits = rows.dropna(subset=_PLACE).drop_duplicates([_PLACE, name]).sort_values(_PLACE)
     if limits[name].nunique() > 1 and limits[_PLACE].is_unique:
-        line = Series(name, _LIMIT, numbers(limits[_PLACE]), numbers(limits[name]))
+        line = Series(name, LIMIT, numbers(limits[_PLACE]), numbers(limits[name]))
         return replace(panel, series=(*panel.series, line))
-    rules = (Rule(f"{name} = {at:g}", _LIMIT, "y", float(at)) for at in limits[name].unique())
+    rules = (Rule(f"{name} = {at:g}", LIMIT, "y", float(at)) for at in limits[name].unique())
     return replace(panel, rules=(*panel.rules, *rules))
 
 

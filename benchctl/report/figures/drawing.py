@@ -78,12 +78,13 @@ def draw(chart: Chart) -> Figure:
     keys = {} if chart.is_compact else _legend_keys(chart, total)
     n_key_columns, legend_height = _legend_shape(list(keys), total)
     size = (total, legend_height + n_rows * step_y + 1.4 * _height(heading))
-    figure, y = Figure(size), _shared_axis(chart)
+    linear_part = _linear_part(chart)
+    figure, y = Figure(size), _shared_axis(chart, linear_part)
     for at, (panel, title) in enumerate(zip(chart.panels, titles)):
         left = margin + at % n_columns * step_x
         bottom = legend_height + (n_rows - 1 - at // n_columns) * step_y + below
         axes = figure.add_axes((left / total, bottom / size[1], width / total, height / size[1]))
-        _draw_panel(axes, replace(panel, y=y, title=title), width, _linear_part(chart))
+        _draw_panel(axes, replace(panel, y=y, title=title), width, linear_part)
         if at % n_columns:
             axes.tick_params("y", labelleft=False)
             axes.set_ylabel("")
@@ -99,10 +100,10 @@ def _grid(chart: Chart, margin: float) -> tuple[int, float, float]:
     if chart.is_compact:
         width = min(max(0.16 * len(chart.panels[0].counts), 1.9), 4.0)
         most = int(9 // width)
+    elif n_panels == 1:
+        width, most = 5.3, 1
     else:
-        width, most = (
-            (5.3, 1) if n_panels == 1 else (3.0, 2 if n_panels == 4 else 3 + (n_panels > 9))
-        )
+        width, most = 3.0, 2 if n_panels == 4 else 3 + (n_panels > 9)
     if chart.width:
         most = max(int((chart.width - margin) / ((1.15 if chart.is_compact else 1.6) + _RIGHT)), 1)
     n_columns = math.ceil(n_panels / math.ceil(n_panels / most))
@@ -126,14 +127,14 @@ def _linear_part(chart: Chart) -> float:
     return float(10 ** np.floor(np.log10(np.median(sizes[sizes > 0])) - 1)) if sizes.any() else 1.0
 
 
-def _shared_axis(chart: Chart) -> Axis:
+def _shared_axis(chart: Chart, linear_part: float) -> Axis:
     """Set limits that hold all values. A wide interval may run off, so as not to squash them."""
     axis, (values, ends) = chart.panels[0].y, _y_values(chart)
     if axis.scale == "log":
         values, ends = values[values > 0], ends[ends > 0]
     if axis.limits or not len(values):
         return axis
-    scale = {"log": LogTransform(10), "symlog": SymmetricalLogTransform(10, _linear_part(chart), 1)}
+    scale = {"log": LogTransform(10), "symlog": SymmetricalLogTransform(10, linear_part, 1)}
     transform = scale.get(axis.scale, IdentityTransform())
     values, ends = (transform.transform(each) for each in (values, ends))
     low, high = values.min(), values.max()
@@ -233,13 +234,10 @@ def _draw_panel(axes: Any, panel: Panel, width: float, linear_part: float) -> No
         axes.set_ylim(panel.y.limits)
     _set_ticks(axes.xaxis, panel.x, max(int(1.7 * width), 4))
     _set_ticks(axes.yaxis, panel.y, 4 if panel.y.limits == panel.x.limits else 6)
-    is_crowded = _is_crowded(panel.x, width)
-    if is_crowded:
+    if _is_crowded(panel.x, width):
         axes.tick_params("x", labelrotation=90)
     _draw_notes(axes, panel)
-    axes.set_title(panel.title)
-    axes.set_xlabel(panel.x.label)
-    axes.set_ylabel(panel.y.label)
+    axes.set(title=panel.title, xlabel=panel.x.label, ylabel=panel.y.label)
 
 
 def _draw_counts(axes: Any, counts: Any) -> None:
@@ -249,10 +247,8 @@ def _draw_counts(axes: Any, counts: Any) -> None:
     axes.grid(False)
     size = min(9, 150 / len(counts) / len(f"{counts.max():.0f}"))
     for row, column in np.argwhere(counts >= (len(counts) > 4)) if size >= 4.5 else ():
-        colour, text = (
-            "white" if shares[row, column] > 0.4 else "black",
-            f"{counts[row, column]:.0f}",
-        )
+        colour = "white" if shares[row, column] > 0.4 else "black"
+        text = f"{counts[row, column]:.0f}"
         axes.text(column, row, text, color=colour, ha="center", va="center", size=size)
 
 

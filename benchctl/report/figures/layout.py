@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from benchctl.report.declared import table_columns
 from benchctl.report.naming import Titles, head_of, key_text, parts_of
 from benchctl.report.results import Results, row_keys
 from benchctl.report.views import FigureView
@@ -16,7 +17,6 @@ METHOD = ("method", "name", "spec")  # in `lines` or `panels`, each stands for t
 class Layout:
     """Each setting that varies lies along the x axis, or parts the lines or the panels."""
 
-    along: list[str]
     lines: list[str]
     panels: list[str]
     joins_sweeps: bool  # x is a result, so the rows of a sweep are points of one line
@@ -24,7 +24,7 @@ class Layout:
     @classmethod
     def of(cls, found: Results, view: FigureView, is_curve: bool) -> "Layout":
         results, x = found.results, str(view.x)
-        keys = ["dataset", *found.run["settings"]]
+        keys = table_columns(found.run)
         varying = Titles(results, found.run).varying
         named = [name for name in (*view.lines, *view.panels) if name not in METHOD]
         along = [
@@ -38,7 +38,7 @@ class Layout:
         if view.panels and not view.lines:
             lines, rest = rest, []
         is_result = x in results and x not in (*keys, *METHOD)
-        return cls(along, lines, panels + rest, is_result and not (is_curve or along))
+        return cls(lines, panels + rest, is_result and not (is_curve or along))
 
     def labels(self, points: pd.DataFrame, x: str) -> list[str]:
         """Name each point's line: its method, less the parameters that are shown otherwise."""
@@ -49,15 +49,10 @@ class Layout:
             for name in points["name"].unique()
         }
         swept = _swept(parts) if self.joins_sweeps else {}
-        methods = {
-            name: ",".join(
-                [
-                    re.split(r",\w+=", name)[0],
-                    *(f"{k}={v}" for k, v in own.items() if k != swept.get(name)),
-                ]
-            )
-            for name, own in parts.items()
-        }
+        methods = {}
+        for name, own in parts.items():
+            kept = (f"{k}={v}" for k, v in own.items() if k != swept.get(name))
+            methods[name] = ",".join([re.split(r",\w+=", name)[0], *kept])
         return [
             ", ".join(filter(None, [methods[name], key_text(dict(zip(self.lines, values)))]))
             for name, *values in row_keys(points, ["name", *self.lines])

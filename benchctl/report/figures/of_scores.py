@@ -8,6 +8,7 @@ import pandas as pd
 from benchctl.base.arrays import Array
 from benchctl.data.labels import label_text
 from benchctl.model.scored import Scored
+from benchctl.report.declared import table_columns
 from benchctl.report.figures import panels
 from benchctl.report.figures.chart import Chart
 from benchctl.report.figures.points import Plot, about_intervals, mean_points, paged
@@ -21,7 +22,7 @@ _FPRS = np.append(0, np.geomspace(0.002, 1, 60))  # closest where a good curve b
 
 
 def _points(found: Results, frame: pd.DataFrame, step: list[str], x: str, y: str) -> pd.DataFrame:
-    points = mean_points(frame, found.run, ["dataset", *found.run["settings"], "spec", *step], x, y)
+    points = mean_points(frame, found.run, [*table_columns(found.run), "spec", *step], x, y)
     labels = points["spec"].map(names_of(found.results))
     return points.assign(name=labels, line=labels)
 
@@ -65,7 +66,7 @@ def roc(found: Results, palette: Palette) -> Plot | None:
 
 def _roc_curves(found: Results) -> pd.DataFrame:
     places = [at for at, s in enumerate(found.scores) if s and s.has_classes and np.ptp(s.y)]
-    trials = found.results[["dataset", *found.run["settings"], "spec"]]
+    trials = found.results[[*table_columns(found.run), "spec"]]
     return trials.iloc[np.repeat(np.array(places, int), len(_FPRS))].assign(
         fpr=np.tile(_FPRS, len(places)),
         tpr=np.ravel([_tprs(each) for at in places if (each := found.scores[at])]),

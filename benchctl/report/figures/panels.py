@@ -8,7 +8,7 @@ import pandas as pd
 from benchctl.base.arrays import Array
 from benchctl.report.figures.chart import Axis, Panel, Rule, Series, Style
 from benchctl.report.figures.points import lines, numbers, split_by
-from benchctl.report.figures.styles import BLUE, DASHED, DOTTED, GREY, RED
+from benchctl.report.figures.styles import BLUE, DASHED, DOTTED, GREY, LIMIT, RED
 from benchctl.report.statistics.calibration import Reliability
 
 _PROBABILITY = Axis("predicted probability", limits=(-0.02, 1.02))
@@ -57,7 +57,7 @@ def near_limit(panel: Panel, tau: float, ends: pd.DataFrame, styles: dict[str, S
     for label, (fpr, tpr) in split_by(ends, "line", "fpr", "tpr"):
         style = replace(styles[label], width=0, size=8.0)
         series.append(Series(label, style, numbers(fpr), numbers(tpr)))
-    limit = Rule("the limit tau", Style(dashes=DOTTED, width=1.1), "x", float(tau))
+    limit = Rule("the limit tau", LIMIT, "x", float(tau))
     x = replace(panel.x, limits=(0.0, right))
     return replace(panel, x=x, series=tuple(series), rules=(limit,))
 

@@ -1,12 +1,12 @@
 """Which figures a run gets, and the captions of those that have a kind."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
 from benchctl.base.errors import InputError
+from benchctl.report.declared import table_columns
 from benchctl.report.figures import of_scores, panels
 from benchctl.report.figures.against import against
 from benchctl.report.figures.chart import Axis, Chart
@@ -19,7 +19,43 @@ from benchctl.report.selection import narrowed
 from benchctl.report.views import FigureView
 
 _FEW_TABLES = 4  # beyond, a chart for each table is drawn only on request
-_LOG_LOG = {"xscale": "log", "yscale": "log"}
+
+# The options and the caption of each kind that shows one column against another.
+_PRESETS: dict[str, tuple[dict[str, Any], str]] = {
+    "regret": (
+        {"x": "round", "y": "regret_global", "xscale": "log", "yscale": "log"},
+        "Regret is the loss that a method has suffered so far, less that of the best fixed model "
+        "in hindsight. Lower is better.",
+    ),
+    "regret_bits": (
+        {"x": "bits_sent", "y": "regret_global", "final": True, "xscale": "log"},
+        "The regret at the last round, against the bits that all nodes sent in the whole run. "
+        "Lower and further left is better.",
+    ),
+    "regret_dynamic": (
+        {"x": "round", "y": "regret_dynamic", "xscale": "linear"},
+        "The loss suffered so far, less that of the best model of each window of rounds. Lower is "
+        "better; a line that keeps rising steeply does not follow the drift.",
+    ),
+    "log_error": (
+        {"x": "round", "y": "log10_error", "xscale": "log"},
+        "The nodes' mean test error as they learn, as a power of ten: -1 is 0.1, and -2 is 0.01. "
+        "Lower is better.",
+    ),
+    "mse": (  # in place of log_error, where the targets are real numbers
+        {"x": "round", "y": "mse", "xscale": "log", "yscale": "log"},
+        "The nodes' mean test MSE as they learn. Lower is better.",
+    ),
+    "learning": (  # its y is the run's metric
+        {"x": "train_rows", "xscale": "log", "xlabel": "training rows"},
+        "Each method is tuned and trained on nested subsets, and tested on the same rows.",
+    ),
+}
+_LOSSES_CAPTION = (
+    "What the methods minimise, whatever the data. A row is misclassified where its margin is "
+    "negative. The hinge ignores rows past a margin of 1; the cross-entropy never quite does, "
+    "which is why it yields probabilities."
+)
 
 
 def _has(frame: pd.DataFrame, *names: str) -> bool:
@@ -47,7 +83,7 @@ def usual_views(found: Results) -> list[FigureView]:
 
 def _sends_unlike(found: Results) -> bool:
     """Tell whether some table's methods differ in their traffic, which is then worth a figure."""
-    groups = found.results.groupby(["dataset", *found.run["settings"], "repeat"], dropna=False)
+    groups = found.results.groupby([*table_columns(found.run), "repeat"], dropna=False)
     return bool(groups["bits_sent"].nunique().max() > 1)
 
 
@@ -55,7 +91,7 @@ def plot_of(found: Results, view: FigureView, is_named: bool) -> Plot | None:
     """Make the figure. One that the run has no columns for is None, or refused if it is named."""
     palette = Palette([*names_of(found.results).values(), *found.run.get("company", ())])
     found = narrowed(found, view.where, view.y or found.run["metric"])
-    plot = _MAKERS[view.kind](found, view, palette)
+    plot = _make(found, view, palette)
     if plot is None and is_named:
         raise InputError(f"--kind {view.kind}: this run has nothing to draw in it; leave it out")
     if plot is None:
@@ -78,62 +114,25 @@ def _as_asked(chart: Chart, view: FigureView, is_for_print: bool) -> Chart:
     return replace(chart, panels=tuple(drawn), title=title, width=view.width)
 
 
-def _preset(
-    found: Results, view: FigureView, palette: Palette, caption: str, **usual: Any
-) -> Plot | None:
-    """Make a figure of x and y, with these values wherever the view gives none."""
-    given = {key: value for key, value in view.recorded().items() if key not in ("kind", "name")}
-    view = FigureView(**usual | given)
-    frames = (found.results, found.curves)
-    if not all(any(_has(frame, str(name)) for frame in frames) for name in (view.x, view.y)):
-        return None
-    plot = against(found, view, palette)
-    return replace(plot, caption=caption + plot.caption)
+def _make(found: Results, view: FigureView, palette: Palette) -> Plot | None:
+    match view.kind:
+        case None:
+            return _users_plot(found, view, palette)
+        case "reliability":
+            return of_scores.calibration(found, palette)
+        case "confusion":
+            return of_scores.confusion(found)
+        case "roc":
+            return of_scores.roc(found, palette)
+        case "ranks":
+            return ranks(found, view.y or found.run["metric"], palette)
+        case "losses":
+            charts = paged([panels.losses()])
+            return Plot("Two convex bounds on the 0/1 loss", _LOSSES_CAPTION, charts)
+    return _preset_plot(found, view, palette)
 
 
-def _regret(found: Results, view: FigureView, palette: Palette) -> Plot | None:
-    caption = (
-        "Regret is the loss that a method has suffered so far, less that of the best fixed model "
-        "in hindsight. Lower is better."
-    )
-    return _preset(found, view, palette, caption, x="round", y="regret_global", **_LOG_LOG)
-
-
-def _regret_bits(found: Results, view: FigureView, palette: Palette) -> Plot | None:
-    caption = (
-        "The regret at the last round, against the bits that all nodes sent in the whole run. "
-        "Lower and further left is better."
-    )
-    usual = {"x": "bits_sent", "y": "regret_global", "final": True, "xscale": "log"}
-    return _preset(found, view, palette, caption, **usual)
-
-
-def _regret_dynamic(found: Results, view: FigureView, palette: Palette) -> Plot | None:
-    caption = (
-        "The loss suffered so far, less that of the best model of each window of rounds. Lower is "
-        "better; a line that keeps rising steeply does not follow the drift."
-    )
-    return _preset(found, view, palette, caption, x="round", y="regret_dynamic", xscale="linear")
-
-
-def _log_error(found: Results, view: FigureView, palette: Palette) -> Plot | None:
-    if not _has(found.curves, "log10_error"):
-        caption = "The nodes' mean test MSE as they learn. Lower is better."
-        return _preset(found, view, palette, caption, x="round", y="mse", **_LOG_LOG)
-    caption = (
-        "The nodes' mean test error as they learn, as a power of ten: -1 is 0.1, and -2 is 0.01. "
-        "Lower is better."
-    )
-    return _preset(found, view, palette, caption, x="round", y="log10_error", xscale="log")
-
-
-def _learning(found: Results, view: FigureView, palette: Palette) -> Plot | None:
-    caption = "Each method is tuned and trained on nested subsets, and tested on the same rows."
-    usual = {"x": "train_rows", "y": found.run["metric"], "xscale": "log"}
-    return _preset(found, view, palette, caption, **usual, xlabel="training rows")
-
-
-def _own(found: Results, view: FigureView, palette: Palette) -> Plot:
+def _users_plot(found: Results, view: FigureView, palette: Palette) -> Plot:
     plot = against(found, view, palette)
     direction = found.run["metrics"].get(view.y)
     way = f" {direction.capitalize()} is better." if direction else ""
@@ -141,25 +140,14 @@ def _own(found: Results, view: FigureView, palette: Palette) -> Plot:
     return replace(plot, caption=shown + way + plot.caption)
 
 
-def _losses(found: Results, view: FigureView, palette: Palette) -> Plot:
-    caption = (
-        "What the methods minimise, whatever the data. A row is misclassified where its margin is "
-        "negative. The hinge ignores rows past a margin of 1; the cross-entropy never quite does, "
-        "which is why it yields probabilities."
-    )
-    return Plot("Two convex bounds on the 0/1 loss", caption, paged([panels.losses()]))
-
-
-_MAKERS: dict[str | None, Callable[[Results, FigureView, Palette], Plot | None]] = {
-    None: _own,
-    "regret": _regret,
-    "regret_bits": _regret_bits,
-    "regret_dynamic": _regret_dynamic,
-    "log_error": _log_error,
-    "learning": _learning,
-    "reliability": lambda found, _, palette: of_scores.calibration(found, palette),
-    "confusion": lambda found, _, palette: of_scores.confusion(found),
-    "roc": lambda found, _, palette: of_scores.roc(found, palette),
-    "ranks": lambda found, view, palette: ranks(found, view.y or found.run["metric"], palette),
-    "losses": _losses,
-}
+def _preset_plot(found: Results, view: FigureView, palette: Palette) -> Plot | None:
+    """Make a figure of x and y, with its kind's values wherever the view gives none."""
+    is_regression = view.kind == "log_error" and not _has(found.curves, "log10_error")
+    usual, caption = _PRESETS["mse" if is_regression else str(view.kind)]
+    given = {key: value for key, value in view.recorded().items() if key not in ("kind", "name")}
+    view = FigureView(**{"y": found.run["metric"]} | usual | given)
+    frames = (found.results, found.curves)
+    if not all(any(_has(frame, str(name)) for frame in frames) for name in (view.x, view.y)):
+        return None
+    plot = against(found, view, palette)
+    return replace(plot, caption=caption + plot.caption)

@@ -48,15 +48,11 @@ def numbers(values: Iterable[Any]) -> Numbers:
     return tuple(np.asarray(values, float).tolist())
 
 
-def finite(values: pd.Series) -> pd.Series:
-    as_floats = values.astype(float)
-    return as_floats.where(np.isfinite(as_floats))
-
-
 def mean_points(frame: pd.DataFrame, run: Record, by: list[str], x: str, y: str) -> pd.DataFrame:
     """Average x and y in each group that has both, and give y's range and 95% interval."""
     averaged = [name for name in (x, y) if name not in by]
-    frame = frame[by].assign(**{name: finite(frame[name]) for name in averaged})
+    frame = frame[by].assign(**{name: frame[name].astype(float) for name in averaged})
+    frame[averaged] = frame[averaged].where(np.isfinite(frame[averaged]))
     groups = frame.dropna(subset=[x, y]).groupby(by, sort=False, dropna=False)
     values = groups[y]
     columns = {name: groups[name].mean() for name in averaged}

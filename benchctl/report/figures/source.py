@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from benchctl.report.declared import columns_of, identity
+from benchctl.report.declared import columns_of, identity, table_columns
 from benchctl.report.figures.points import N_VALUES, mean_points
 from benchctl.report.naming import names_of
 from benchctl.report.results import NO_RESULT, Results, comparisons, row_keys
 from benchctl.report.selection import parameters
-from benchctl.report.tables.facts import interval_prefix
+from benchctl.report.tables.facts import shown_interval
 from benchctl.report.views import FigureView
 
 _STEPS = ("round", "bin", "fpr")  # what a curve runs along, in each family
@@ -27,7 +27,7 @@ def points_of(found: Results, view: FigureView) -> pd.DataFrame:
     x, y, run = str(view.x), str(view.y), found.run
     results = found.results.join(parameters(found.results))
     results["name"] = results["spec"].map(names_of(found.results))
-    by = ["dataset", *run["settings"], "spec", "name", *view.lines, *view.panels]
+    by = [*table_columns(run), "spec", "name", *view.lines, *view.panels]
     by = list(dict.fromkeys(by + [x] * (x in results and not is_number(results[x]))))
     if is_of_curves(found, view):
         step = next(name for name in _STEPS if name in found.curves)
@@ -71,7 +71,7 @@ def _until_failure(
     failed = curves.merge(results.loc[results["status"].isin(NO_RESULT), keys], on=keys)
     if failed.empty:
         return curves
-    method = keys[: keys.index("repeat")]
+    method = [*table_columns(found.run), "spec"]
     ends = failed.drop_duplicates(keys, keep="last").sort_values(step).drop_duplicates(method)
     last = curves[method].merge(ends[[*method, step]], how="left", on=method)[step]
     return curves[~(curves[step].to_numpy(float) > last.to_numpy(float))]
@@ -79,11 +79,12 @@ def _until_failure(
 
 def _with_summary(points: pd.DataFrame, found: Results, y: str) -> pd.DataFrame:
     """Take the intervals that the tables show, which for a rate are exact."""
-    keys, run = ["dataset", *found.run["settings"], "spec"], found.run
-    rows, ends = found.summary[found.summary["metric"] == y], {}
-    for key, row in zip(row_keys(rows, [*keys, "n"]), rows.to_dict("records")):
-        prefix = interval_prefix(row, columns_of(run)[y], run["data"][row["dataset"]])
-        ends[key] = row[f"{prefix}_low"], row[f"{prefix}_high"]
+    keys, run = [*table_columns(found.run), "spec"], found.run
+    rows, columns = found.summary[found.summary["metric"] == y], columns_of(run)
+    ends = {
+        key: shown_interval(row, columns[y], run["data"][row["dataset"]])
+        for key, row in zip(row_keys(rows, [*keys, "n"]), rows.to_dict("records"))
+    }
     own = points[["ci_low", "ci_high"]].to_numpy(float)
     taken = [ends.get(key, mine) for key, mine in zip(row_keys(points, [*keys, N_VALUES]), own)]
     low, high = np.reshape(taken, (-1, 2)).T

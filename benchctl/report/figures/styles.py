@@ -12,15 +12,15 @@ from benchctl.report.naming import head_of
 BLUE, RED, GREEN, PINK, ORANGE = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00"
 SKY, INDIGO, OLIVE, WINE, GREY = "#56B4E9", "#332288", "#999933", "#882255", "#777777"
 BROWN = "#8B5A2B"
-SOLID: Numbers = ()
 DASHED: Numbers = (5, 2)
 DASH_DOT: Numbers = (6, 1.8, 1.2, 1.8)
 DOTTED: Numbers = (1, 1.8)  # never a method's own
+LIMIT = Style(dashes=DOTTED, width=1.1)  # of a line that marks a limit, such as tau
 
 _COLOURS = (BLUE, RED, GREEN, PINK, ORANGE, SKY, INDIGO, OLIVE, WINE, GREY)
 _SPARE_COLOURS = ("black", BROWN, "#AA33EE", "#44AA99", "#EE3377", "#225522")
 _MARKERS = "os^Dv<>pPXhd"
-_DASHES = (SOLID, DASHED, DASH_DOT, (2.4, 1.4))
+_DASHES: tuple[Numbers, ...] = ((), DASHED, DASH_DOT, (2.4, 1.4))
 
 # Methods that usually meet get looks far apart, and the earlier of two keeps a colour that both
 # want. Any other name, of a built-in method or not, gets a look from its hash.

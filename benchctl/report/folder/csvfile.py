@@ -25,21 +25,16 @@ _RESTORE = "restore it, or run the command again"
 
 def typed(frame: pd.DataFrame, columns: Columns) -> pd.DataFrame:
     """Give each column one type, whether it was computed or read, and whatever it lacks."""
-    own = {name: _typed(values, columns.get(name)) for name, values in frame.items()}
-    return pd.DataFrame(
-        {name: values.array for name, values in own.items()}, frame.index, copy=False
-    )
+    arrays = {name: _typed(values, columns.get(name)).array for name, values in frame.items()}
+    return pd.DataFrame(arrays, frame.index, copy=False)
 
 
 def _typed(values: pd.Series, column: Column | None) -> pd.Series:
     kind = column.kind if column else "text" if _holds_text(values) else "number"
     if kind == "label":
         return _labels(values)
-    if (
-        values.dtype == _DTYPES[kind]
-        and values.dtype != object
-        and (kind != "text" or not values.hasnans)
-    ):
+    has_its_type = values.dtype == _DTYPES[kind] and values.dtype != object
+    if has_its_type and not (kind == "text" and values.hasnans):
         return values
     if kind == "text":
         if isinstance(values.dtype, pd.StringDtype):
@@ -119,6 +114,10 @@ def _guarded(text: str) -> str:
     return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 
 
+def _unguarded(cell: str) -> str:
+    return cell.removeprefix("'") if _FORMULA.match(cell) else cell
+
+
 def read_csv(path: Path, needed: list[str], columns: Columns) -> pd.DataFrame:
     """Read the `needed` columns, also as a spreadsheet saves them, and any others as text."""
     [table] = read_delimited(str(path), needed, lambda _: True, Reading())
@@ -126,10 +125,7 @@ def read_csv(path: Path, needed: list[str], columns: Columns) -> pd.DataFrame:
     added = [own for own in table.columns if own not in names and not own.startswith("Unnamed")]
     frame = {}
     for own in [*names, *added]:
-        words = table.words(
-            own, lambda cell: cell[cell[:1] == "'" and bool(_FORMULA.match(cell)) :]
-        )
-        name = names.get(own, own)
+        words, name = table.words(own, _unguarded), names.get(own, own)
         kind = "text" if own in added else columns.get(name, Column(name)).kind
         frame[name] = _parsed(words, kind, table.place(own))
     return typed(pd.DataFrame(frame), columns)

@@ -36,9 +36,8 @@ _RECORD_KEYS = {"family", "command", "options", "settings", "metrics", "data", "
 def read_folder(folder: Path, predictions: bool = True) -> Results:
     """Read a folder of any format so far. Only three of its tables must be there."""
     run = read_record(folder)
-    unread = {"confusion", "across"}  # they follow from the others
-    unread |= set() if predictions else {"predictions"}
-    names = [name for name in _TABLES if name not in unread]
+    # confusion.csv and across.csv are not read, since they follow from the others.
+    names = [*_NEEDED_TABLES, "pairs", "tuning", *(["predictions"] if predictions else [])]
     tables = {
         name: _read_table(folder, name, run)
         for name in names
@@ -58,10 +57,7 @@ def _holds(folder: Path, name: str, run: Record) -> bool:
 def _read_table(folder: Path, name: str, run: Record) -> pd.DataFrame:
     table = read_csv(folder / f"{name}.csv", run["columns"][name], columns_of(run))
     try:
-        if (
-            len(table) != run["rows"][name]
-            or not set(table["dataset"].unique()) <= run["data"].keys()
-        ):
+        if len(table) != run["rows"][name] or not table["dataset"].isin(run["data"]).all():
             raise ValueError(f"its rows are not the {run['rows'][name]:,} that {RECORD} describes")
         for text in table["params"].unique() if "params" in table else ():
             json.loads(text or "{}")

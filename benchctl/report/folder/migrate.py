@@ -78,23 +78,20 @@ def _to_2(run: Record) -> Record:
         split = {"split": "file" if has_file else "random", "same_test_rows": has_file}
         return dict.fromkeys(_FACTS_OF_2.split()) | split | facts
 
-    return (
-        {"other_inputs": {}, "methods": {}, "warnings": [], "reference": None}
-        | run
-        | {
-            "shown": _SHOWN[family],
-            "ranked": _RANKED[family],
-            "metric": _RANKED[family][0],
-            "baseline": "libsvm" if run["options"].get("baseline", True) else None,
-            "declared": [
-                replace(each, direction=run["metrics"].get(name)).declaration()
-                for name, each in declared.items()
-            ],
-            "data": {name: facts_of(facts) for name, facts in run["data"].items()},
-            "presented": [name for name in run["files"] if not name.endswith((".csv", ".json"))],
-            "pictures": {},
-        }
-    )
+    run = {"other_inputs": {}, "methods": {}, "warnings": [], "reference": None} | run
+    return run | {
+        "shown": _SHOWN[family],
+        "ranked": _RANKED[family],
+        "metric": _RANKED[family][0],
+        "baseline": "libsvm" if run["options"].get("baseline", True) else None,
+        "declared": [
+            replace(each, direction=run["metrics"].get(name)).declaration()
+            for name, each in declared.items()
+        ],
+        "data": {name: facts_of(facts) for name, facts in run["data"].items()},
+        "presented": [name for name in run["files"] if not name.endswith((".csv", ".json"))],
+        "pictures": {},
+    }
 
 
 def _to_3(run: Record) -> Record:

@@ -6,6 +6,8 @@ of its arrays a member's name, a start and a length. The members are named for t
 
 import hashlib
 import json
+from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +24,7 @@ SCORES = "scores.npz"
 _NARROW_TYPES = (np.int8, np.int16, np.int32, np.float32)
 
 
-def digest(values: Array) -> bytes:
+def _digest(values: Array) -> bytes:
     return hashlib.sha256(np.ascontiguousarray(values).data).digest() + values.dtype.str.encode()
 
 
@@ -33,7 +35,7 @@ class _Pool:
         self._sizes: dict[str, int] = {}
 
     def add(self, values: Array) -> tuple[str, int, int]:
-        if (key := digest(values)) not in self._places:
+        if (key := _digest(values)) not in self._places:
             narrow = _narrowed(values)
             start = self._sizes.get(name := narrow.dtype.name, 0)
             self._parts.setdefault(name, []).append(narrow)
@@ -84,9 +86,13 @@ def read_scores(path: Path, results: pd.DataFrame) -> list[Scored | None]:
             members = dict(stored)
         index = json.loads(members.pop("index").tobytes())
         trials = {tuple(trial["trial"]): trial for trial in index["trials"]}
-        arrays: dict[tuple[Any, ...], Array] = {}
+
+        @cache  # trials share their labels and rows, which are then held once
+        def array(name: str, start: int, length: int, kind: type = np.float64) -> Array:
+            return members[name][start : start + length].astype(kind)
+
         return [
-            _scored(trials[key], members, arrays) if key in trials else None
+            _scored(trials[key], array) if key in trials else None
             for key in row_keys(results, index["identity"])
         ]
     except MemoryError:
@@ -97,23 +103,15 @@ def read_scores(path: Path, results: pd.DataFrame) -> list[Scored | None]:
         ) from None
 
 
-def _scored(
-    trial: dict[str, Any], members: dict[str, Array], arrays: dict[tuple[Any, ...], Array]
-) -> Scored:
-    def array(place: list[Any], kind: type) -> Array:
-        name, start, length = place
-        if (key := (*place, kind)) not in arrays:
-            arrays[key] = members[name][start : start + length].astype(kind)
-        return arrays[key]
-
+def _scored(trial: dict[str, Any], array: Callable[..., Array]) -> Scored:
     k = trial.get("n_classes", 2)
     return Scored(
-        y=array(trial["y"], np.float64),
-        scores=array(trial["scores"], np.float64).reshape((-1, k) if k > 2 else -1),
+        y=array(*trial["y"]),
+        scores=array(*trial["scores"]).reshape((-1, k) if k > 2 else -1),
         threshold=trial["threshold"],
         is_log_odds=trial["is_log_odds"],
-        rows=array(trial["rows"], np.int64),
-        groups=trial["groups"] and array(trial["groups"], np.int64),
-        row_losses={name: array(place, np.float64) for name, place in trial["row_losses"].items()},
-        draws={name: array(place, np.float64) for name, place in trial.get("draws", {}).items()},
+        rows=array(*trial["rows"], np.int64),
+        groups=trial["groups"] and array(*trial["groups"], np.int64),
+        row_losses={name: array(*place) for name, place in trial["row_losses"].items()},
+        draws={name: array(*place) for name, place in trial.get("draws", {}).items()},
     )

@@ -50,8 +50,7 @@ class Contest:
         excess = np.where(both[:, 0] == both[:, 1], 0.0, subtract(*both.T))
         if is_ratio:
             excess[excess != 0] = np.subtract(*np.log(both[excess != 0]).T)
-        sign = 1 if self.metric.direction == "lower" else -1
-        mean = over_repeats(sign * excess[np.isfinite(both).all(axis=1)], 0)
+        mean = over_repeats(self.metric.sign * excess[np.isfinite(both).all(axis=1)], 0)
         return {
             "metric": self.metric.name,
             "first": self.specs[first],
@@ -95,6 +94,11 @@ class Contest:
         """Each ranked method's mean rank, the best first."""
         return self.ranks.mean().sort_values(kind="stable").to_dict()
 
+    @property
+    def order(self) -> list[str]:
+        """List the methods by mean rank, followed by those that have none."""
+        return list(dict.fromkeys([*self.mean_ranks, *self.specs]))
+
     def cliques(self) -> list[tuple[int, int]]:
         """List the first and last place of each longest run of ranks in which no pair differs."""
         order, found = list(self.mean_ranks), list[tuple[int, int]]()
@@ -124,12 +128,11 @@ def contests(
     columns = columns_of(run)
     if metrics is None:
         metrics = [name for name in run["metrics"] if tested_as(columns[name]) == name]
-    values = {name: results[name].to_numpy(float, na_value=np.nan) for name in metrics}
+    values = {n: columns[n].sign * results[n].to_numpy(float, na_value=np.nan) for n in metrics}
     trials = row_keys(results, ["spec", "status", "cut_down"])
     for setting, tables in _tables_by_setting(results, run):
         for name, column in values.items():
-            sign = 1 if columns[name].direction == "lower" else -1
-            losses = _losses([rows for _, rows in tables], trials, sign * column)
+            losses = _losses([rows for _, rows in tables], trials, column)
             if min(losses.shape) > 1:
                 keys = [tables[at][0] for at in losses.index]
                 yield Contest(setting, columns[name], keys, list(losses), losses.to_numpy(float))

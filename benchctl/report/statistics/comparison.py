@@ -1,10 +1,13 @@
 """One table's trials by method, and which comparisons its splits allow."""
 
-from dataclasses import dataclass, field
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, cast
 
 import numpy as np
+import pandas as pd
 
 from benchctl.base.arrays import Array
 from benchctl.metrics.columns import Column
@@ -12,7 +15,8 @@ from benchctl.metrics.intervals import Estimate, over_repeats, subtract
 from benchctl.metrics.metric import Metric
 from benchctl.metrics.test_rows import RowEvidence, RowMean
 from benchctl.model.scored import Scored
-from benchctl.report.declared import Columns
+from benchctl.report.declared import Columns, Record, columns_of, unit_columns
+from benchctl.report.results import Key, row_keys, seating
 
 SPLITS, TEST_ROWS, ORDERS = "splits", "test rows", "orders"
 UNEQUAL = "unequal work"  # one of the two was cut down, so there is no test
@@ -37,7 +41,7 @@ class Comparison:
     test: str
 
 
-@dataclass(kw_only=True)
+@dataclass
 class Trials:
     """A unit is a repeat, or a repeat's fold. A method may lack some, or have failed in them."""
 
@@ -114,3 +118,26 @@ class Trials:
             return Comparison(Estimate(found.value), TEST_ROWS, "")
         test = "paired t, Nadeau-Bengio" if self.test_ratio(metric) else "paired t"
         return Comparison(found, SPLITS, test)
+
+
+def trials_by_table(
+    results: pd.DataFrame, run: Record, scores: Sequence[Scored | None]
+) -> Iterator[tuple[Key, Trials]]:
+    """Yield each data set and setting with the trials of its table."""
+    names = [*run["metrics"], "n_train", "n_test"]
+    columns = {n: np.append(results[n].to_numpy(float, na_value=np.nan), np.nan) for n in names}
+    # Splits by group differ a little in size, so only the words are compared.
+    cuts = [re.sub(r"of [\d,]+ rows", "", text) for text in results["cut_down"]]
+    units, specs = row_keys(results, unit_columns(run)), results["spec"].tolist()
+    declared = columns_of(run)
+    for key, rows in seating(results, run):
+        places = {unit: place for place, unit in enumerate(dict.fromkeys(units[at] for at in rows))}
+        positions = {specs[at]: np.full(len(places), -1) for at in rows}
+        scored: dict[str, list[Scored]] = {spec: [] for spec in positions}
+        for at in rows:
+            positions[specs[at]][places[units[at]]] = at
+            if scores and (each := scores[at]):
+                scored[specs[at]].append(replace(each, tau=key.get("tau", 0.0)))
+        cut_down = {spec: max(cuts[at] for at in own[own >= 0]) for spec, own in positions.items()}
+        facts = run["data"][key["dataset"]]
+        yield key, Trials(facts, declared, list(places), positions, columns, scored, cut_down)

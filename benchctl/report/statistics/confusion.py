@@ -7,7 +7,7 @@ import pandas as pd
 
 from benchctl.base.arrays import Array
 from benchctl.model.scored import Scored
-from benchctl.report.declared import Record, identity
+from benchctl.report.declared import Record, table_columns, unit_columns
 
 MAX_FULL_CLASSES = 100  # beyond, counts of zero are left out
 
@@ -30,7 +30,7 @@ def confusion(results: pd.DataFrame, run: Record, scores: Sequence[Scored | None
         counts += found[cells].tolist()
     if not places:
         return pd.DataFrame()
-    keys = identity(run)
-    at = keys.index("spec")
-    trials = results[[*keys[:at], "method", "spec", "name", *keys[at + 1 :]]].iloc[places]
+    trials = results[[*table_columns(run), "method", "spec", "name", *unit_columns(run)]].iloc[
+        places
+    ]
     return trials.reset_index(drop=True).assign(label=labels, predicted=predicted, count=counts)

@@ -27,13 +27,13 @@ def all_pairs(design: Trials, metric: str) -> list[Pair]:
     return [Pair(*names, each, p) for names, each, p in zip(named, found, adjusted.tolist())]
 
 
-def among_best(design: Trials, metric: str, direction: str, pairs: list[Pair]) -> dict[str, bool]:
+def among_best(design: Trials, metric: str, pairs: list[Pair]) -> dict[str, bool]:
     """Tell for each method whether no other beats it.
 
     Left out are those that no test could judge, those that were cut down, and those that failed in
     some repeats, whose means would flatter them.
     """
-    sign, least = 1 if direction == "lower" else -1, min(design.cut_down.values())
+    sign, least = design.declared[metric].sign, min(design.cut_down.values())
     full = {spec for spec, how in design.cut_down.items() if how == least}
     pairs = [pair for pair in pairs if {pair.first, pair.second} <= full]
     means = {
@@ -41,25 +41,15 @@ def among_best(design: Trials, metric: str, direction: str, pairs: list[Pair]) -
         for spec, places in design.positions.items()
         if spec in full and not np.isnan(values := design.values(spec, metric)[places >= 0]).any()
     }
-    tested = [pair for pair in pairs if not math.isnan(pair.p_holm)]
     beaten = {
         pair.first if sign * pair.comparison.estimate.value > 0 else pair.second
-        for pair in tested
+        for pair in pairs
         if pair.p_holm <= LEVEL
     }
-    marks = dict.fromkeys(beaten, False)
-    if (
-        best := min(means.keys() - beaten, key=lambda spec: (means[spec], spec), default=None)
-    ) is None:
-        return marks
-    met = {
-        pair.first if pair.second == best else pair.second
-        for pair in tested
-        if best in (pair.first, pair.second)
-    }
-    if (
-        any(best in (pair.first, pair.second) and math.isnan(pair.p_holm) for pair in pairs)
-        and not beaten
-    ):
-        return marks
-    return dict.fromkeys((met | {best}) & means.keys() if met else (), True) | marks
+    best = min(means.keys() - beaten, key=lambda spec: (means[spec], spec), default=None)
+    with_best = [pair for pair in pairs if best in (pair.first, pair.second)]
+    tested = [pair for pair in with_best if not math.isnan(pair.p_holm)]
+    if len(tested) < len(with_best) and not beaten:
+        return {}
+    judged = {spec for pair in tested for spec in (pair.first, pair.second)}
+    return dict.fromkeys(judged & means.keys(), True) | dict.fromkeys(beaten, False)

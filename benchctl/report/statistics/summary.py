@@ -1,9 +1,7 @@
 """summary.csv, with a row for each table, method and metric; and pairs.csv."""
 
 import math
-import re
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -20,9 +18,16 @@ from benchctl.metrics.intervals import (
 )
 from benchctl.metrics.metric import Metric, tested_as
 from benchctl.model.scored import Scored
-from benchctl.report.declared import PAIRS, SUMMARY, TABLE_RULE, Record, columns_of, identity
-from benchctl.report.results import RULE, Key, reference_spec, row_keys, seating
-from benchctl.report.statistics.comparison import COVERS, Trials
+from benchctl.report.declared import (
+    PAIRS,
+    SUMMARY,
+    TABLE_RULE,
+    Record,
+    columns_of,
+    table_columns,
+)
+from benchctl.report.results import RULE, reference_spec, row_keys
+from benchctl.report.statistics.comparison import COVERS, Trials, trials_by_table
 from benchctl.report.statistics.pairs import Pair, all_pairs, among_best
 
 FIXED_TEST_ROWS = (
@@ -35,45 +40,11 @@ TIME_FOLDS = (
 )
 
 
-def trials_by_table(
-    results: pd.DataFrame, run: Record, scores: Sequence[Scored | None]
-) -> Iterator[tuple[Key, Trials]]:
-    names = [*run["metrics"], "n_train", "n_test"]
-    columns = {n: np.append(results[n].to_numpy(float, na_value=np.nan), np.nan) for n in names}
-    trial, declared, cuts = identity(run), columns_of(run), results["cut_down"].tolist()
-    units, specs = row_keys(results, trial[trial.index("repeat") :]), results["spec"].tolist()
-    for key, rows in seating(results, run):
-        places = {unit: place for place, unit in enumerate(dict.fromkeys(units[at] for at in rows))}
-        positions = {specs[at]: np.full(len(places), -1) for at in rows}
-        for at in rows:
-            positions[specs[at]][places[units[at]]] = at
-        scored: dict[str, list[Scored]] = {spec: [] for spec in positions}
-        for at in rows if scores else ():
-            if each := scores[at]:
-                scored[specs[at]].append(replace(each, tau=key.get("tau", 0.0)))
-        yield (
-            key,
-            Trials(
-                facts=run["data"][key["dataset"]],
-                declared=declared,
-                units=list(places),
-                positions=positions,
-                columns=columns,
-                scores=scored,
-                # Splits by group differ a little in size, so only the words are compared.
-                cut_down={
-                    s: max(re.sub(r"of [\d,]+ rows", "", cuts[at]) for at in p if at >= 0)
-                    for s, p in positions.items()
-                },
-            ),
-        )
-
-
 def summarise(
     results: pd.DataFrame, run: Record, scores: Sequence[Scored | None] = ()
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Make both tables. Seconds stay out, so that a command always gives the same files."""
-    table_keys = ["dataset", *run["settings"]]
+    table_keys = table_columns(run)
     keys, columns = [*table_keys, "method", "spec", "name"], columns_of(run)
     about = [dict(zip(keys, row)) for row in row_keys(results, keys)]
     rows, pair_rows = [], []
@@ -87,7 +58,7 @@ def summarise(
             if columns[metric].kind != "flag" and tested_as(columns[metric]) == metric
         }
         cells = {
-            metric: _of_metric(design, columns[metric], reference, found, run["metrics"])
+            metric: _of_metric(design, columns[metric], reference, found)
             for metric in run["metrics"]
             if metric == ERROR.name
             or any(not np.isnan(design.values(s, metric)).all() for s in methods)
@@ -107,16 +78,10 @@ def _pair_row(metric: str, pair: Pair) -> dict[str, Any]:
 
 
 def _of_metric(
-    design: Trials,
-    column: Column,
-    reference: str | None,
-    pairs: dict[str, list[Pair]],
-    directions: dict[str, str],
+    design: Trials, column: Column, reference: str | None, pairs: dict[str, list[Pair]]
 ) -> dict[str, dict[str, Any]]:
     metric, tested = column.name, tested_as(column)
-    marks = (
-        among_best(design, tested, directions[tested], pairs[tested]) if pairs.get(tested) else {}
-    )
+    marks = among_best(design, tested, pairs[tested]) if pairs.get(tested) else {}
     rows = {}
     for spec in design.positions:
         row = {"metric": metric, "among_best": marks.get(spec)} | _of_values(design, spec, column)
@@ -171,13 +136,8 @@ def _interval(design: Trials, spec: str, column: Column) -> tuple[float, float]:
 def _n_counted(design: Trials, rate: Metric) -> float:
     """Count the whole data set's rows of that rate, or all its rows if the record does not say."""
     fact = {-1: "n_negative", 1: "n_positive", None: "n_rows"}[rate.among]
-    return float(
-        design.facts[fact]
-        or max(
-            np.nanmax(design.values(s, "n_train") + design.values(s, "n_test"))
-            for s in design.positions
-        )
-    )
+    sizes = (design.values(s, "n_train") + design.values(s, "n_test") for s in design.positions)
+    return float(design.facts[fact] or max(map(np.nanmax, sizes)))
 
 
 def _against(design: Trials, spec: str, reference: str, metric: str) -> dict[str, Any]:

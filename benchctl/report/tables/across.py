@@ -9,7 +9,7 @@ from benchctl.report.naming import key_text
 from benchctl.report.statistics.across import LOG_RATIO, Contest
 from benchctl.report.statistics.ranks import fewest_data_sets, friedman_p
 from benchctl.report.tables.cells import Cell, Table, listed, number, p_text
-from benchctl.report.tables.facts import Facts
+from benchctl.report.tables.facts import Facts, names_in
 from benchctl.report.tables.grid import grid, with_intervals
 
 
@@ -18,7 +18,9 @@ def across_tables(contest: Contest, every: list[Facts]) -> list[Table]:
     table = with_intervals(by_data_set(contest, every))
     tables = [replace(table, stem=f"across {key_text(setting)}", brief=table.header)]
     if contest.specs[2:]:
-        tables.append(replace(_of_pairs(contest, _names(every)), stem=f"wins {key_text(setting)}"))
+        tables.append(
+            replace(_of_pairs(contest, names_in(every)), stem=f"wins {key_text(setting)}")
+        )
     return tables
 
 
@@ -27,16 +29,12 @@ def title_of(contest: Contest) -> str:
     return f"{contest.metric.title} across {len(contest.keys)} data sets{setting}"
 
 
-def _names(every: list[Facts]) -> dict[str, str]:
-    return {spec: name for facts in every for spec, name in facts.names.items()}
-
-
 def by_data_set(contest: Contest, every: list[Facts]) -> Table:
     """Make the table with a row for each data set, and a last one of mean ranks.
 
     Only that row says which methods cannot be told from the best, so that one test makes all marks.
     """
-    table, names, ranks = grid(every, contest.metric.name), _names(every), contest.mean_ranks
+    table, names, ranks = grid(every, contest.metric.name), names_in(every), contest.mean_ranks
     rows = [[replace(cell, is_close=False) for cell in row] for row in table.rows]
     if ranks:
         best = next(iter(ranks))
@@ -60,17 +58,14 @@ def by_data_set(contest: Contest, every: list[Facts]) -> Table:
 
 def _of_pairs(contest: Contest, names: dict[str, str]) -> Table:
     def cell(first: str, second: str) -> Cell:
-        if first == second or not (pair := contest.pair(first, second))["n"]:
+        if not (pair := contest.pair(first, second))["n"]:
             return Cell("")
         p = "" if math.isnan(pair["p_holm"]) else p_text(pair["p_holm"]).replace(" ", "")
         return Cell("{wins}/{ties}/{losses}".format_map(pair), p)
 
-    order = list(dict.fromkeys([*contest.mean_ranks, *contest.specs]))
+    order = contest.order
     rows = [
-        [
-            Cell(names[spec]),
-            *(cell(spec, s) if order.index(s) > at else Cell("") for s in order[1:]),
-        ]
+        [Cell(names[spec]), *[Cell("")] * at, *(cell(spec, other) for other in order[at + 1 :])]
         for at, spec in enumerate(order[:-1])
     ]
     note = (
@@ -82,8 +77,7 @@ def _of_pairs(contest: Contest, names: dict[str, str]) -> Table:
 
 
 def _verdict(contest: Contest, names: dict[str, str], every: list[Facts]) -> list[str]:
-    order = list(dict.fromkeys([*contest.mean_ranks, *contest.specs]))
-    best, *others = order
+    best, *others = contest.order
     rival = next((f.reference for f in every if f.reference in others), None) or others[0]
     sentences = []
     if ranks := contest.mean_ranks:
@@ -98,10 +92,8 @@ def _verdict(contest: Contest, names: dict[str, str], every: list[Facts]) -> lis
         sentences.append(_compared(contest, own, best, names))
     n_pairs = sum(not math.isnan(pair["p_value"]) for pair in contest.pairs)
     if len(contest.keys) < (fewest := fewest_data_sets(max(n_pairs, 1))):
-        return [
-            *sentences,
-            f"So few data sets cannot show any difference: {len(order)} methods need {fewest}.",
-        ]
+        need = f"{len(contest.specs)} methods need {fewest}"
+        return [*sentences, f"So few data sets cannot show any difference: {need}."]
     relations: dict[str, list[str]] = {}
     for spec in (spec for spec in others if spec not in (rival, own)):
         relations.setdefault(_relation(contest, best, spec), []).append(names[spec])

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from benchctl.metrics.columns import Column
 from benchctl.metrics.metric import Metric, tested_as
-from benchctl.report.declared import Columns, Record, columns_of
+from benchctl.report.declared import Columns, Record, columns_of, table_columns
 from benchctl.report.naming import names_of
 from benchctl.report.results import NO_RESULT, Key, Results, seating
 from benchctl.report.tables.cells import Cell, interval, number
@@ -37,6 +38,10 @@ class Facts:
     @property
     def n_units(self) -> int:
         return max(map(len, self.trials.values()))
+
+    @property
+    def units(self) -> str:
+        return "folds" if self.data["folds"] else "repeats"
 
     @property
     def own(self) -> str | None:
@@ -70,7 +75,7 @@ class Facts:
 
     def ranking(self, metric: str) -> list[str]:
         """List the methods that have a value in every repeat, the best first."""
-        sign = 1 if self.columns[metric].direction == "lower" else -1
+        sign = self.columns[metric].sign
         known = [spec for spec in self.names if not math.isnan(self.mean(spec, metric))]
         return sorted(
             (spec for spec in known if spec not in self.incomplete),
@@ -90,7 +95,9 @@ class Facts:
         cells = {}
         for spec in self.names:
             row, mean = self.summary.get((spec, name)), self.mean(spec, name)
-            low, high = self.interval(row) if row and tested_as(column) == name else [math.nan] * 2
+            low = high = math.nan
+            if row and tested_as(column) == name:
+                low, high = shown_interval(row, column, self.data)
             is_best = math.isclose(mean, best, rel_tol=1e-12) and spec not in self.incomplete
             is_close = is_marked and not is_best and bool(row and row["among_best"] is True)
             limit = isinstance(column, Metric) and column.limit and self.key[column.limit]
@@ -99,16 +106,18 @@ class Facts:
             cells[spec] = Cell(*texts, is_best, is_close, "!" * is_over)
         return cells
 
-    def interval(self, row: Row) -> tuple[float, float]:
-        prefix = interval_prefix(row, self.columns[row["metric"]], self.data)
-        return row[f"{prefix}_low"], row[f"{prefix}_high"]
 
-
-def interval_prefix(row: Row, column: Any, data: Record) -> str:
+def shown_interval(row: Row, column: Column, data: Record) -> tuple[float, float]:
     """Choose the interval to show: over the test rows if all repeats share them, or for a limit."""
     prefers_rows = data["same_test_rows"] or getattr(column, "limit", None)
     has_rows, has_repeats = (not math.isnan(row[each]) for each in ("test_ci_low", "ci_low"))
-    return "test_ci" if has_rows and (prefers_rows or not has_repeats) else "ci"
+    prefix = "test_ci" if has_rows and (prefers_rows or not has_repeats) else "ci"
+    return row[f"{prefix}_low"], row[f"{prefix}_high"]
+
+
+def names_in(every: list[Facts]) -> dict[str, str]:
+    """Map the SPEC of each method in any of these tables to its name."""
+    return {spec: name for facts in every for spec, name in facts.names.items()}
 
 
 def facts_by_table(found: Results) -> Iterator[Facts]:
@@ -120,7 +129,7 @@ def facts_by_table(found: Results) -> Iterator[Facts]:
             trials.setdefault(row["spec"], []).append(row)
         summary = summaries.get(values, [])
         yield Facts(
-            key=dict(zip(["dataset", *run["settings"]], values)),
+            key=dict(zip(table_columns(run), values)),
             run=run,
             columns=columns,
             trials=trials,

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from benchctl.report.naming import key_text
 from benchctl.report.tables.cells import INTERVALS, Cell, Table
-from benchctl.report.tables.facts import Facts
+from benchctl.report.tables.facts import Facts, names_in
 
 
 def grid(every: list[Facts], metric: str) -> Table:
@@ -12,7 +12,7 @@ def grid(every: list[Facts], metric: str) -> Table:
     column, first = every[0].columns[metric], every[0].key
     varying = [name for name in first if any(each.key[name] != first[name] for each in every)]
     cells = [_cells(facts, metric) for facts in every]
-    names = {spec: name for facts in every for spec, name in facts.names.items()}
+    names = names_in(every)
     finished = {spec for facts in every for spec in facts.names.keys() - facts.incomplete}
     measured = {spec for row in cells for spec, cell in row.items() if cell.text}
     specs = [spec for spec in names if spec in measured or spec not in finished]
@@ -28,9 +28,8 @@ def grid(every: list[Facts], metric: str) -> Table:
     notes = [f"{column.direction.capitalize()} is better."] if column.direction else []
     counts = sorted({facts.n_units for facts in every})
     if counts[-1] > 1:
-        units = "folds" if every[0].data["folds"] else "repeats"
         span = " to ".join(map(str, dict.fromkeys([counts[0], counts[-1]])))
-        notes.append(f"A value is the mean over {span} {units}.")
+        notes.append(f"A value is the mean over {span} {every[0].units}.")
     if any(cell.flag == "!" for row in rows for cell in row):
         notes.append(f"! {column.title} passes its limit.")
     return Table(column.title, header, rows, [" ".join(notes)] if notes else [])

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from benchctl.report.tables.cells import CLOSE, Cell, Table
-from benchctl.report.tables.markup import flag_text, table_blocks
+from benchctl.report.tables.markup import fitting_blocks, flag_text
 
 _ESCAPES = {character: "\\" + character for character in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
@@ -144,13 +144,8 @@ def _fits(table: Table, layout: _Layout) -> bool:
 
 def _fitted(table: Table) -> Iterator[tuple[Table, _Layout]]:
     """Cut a table into parts that fit. The last has the verdict and the notes."""
-    if layout := next((layout for layout in _LAYOUTS if _fits(table, layout)), None):
-        blocks = [table]
-    else:
-        layout, n_columns = _LAYOUTS[1], len(table.header) - 1
-        options = (table_blocks(table, size) for size in range(n_columns, 1, -1))
-        fitting = (parts for parts in options if all(_fits(part, layout) for part in parts))
-        blocks = next(fitting, table_blocks(table, 1))
+    layout = next((layout for layout in _LAYOUTS if _fits(table, layout)), _LAYOUTS[1])
+    blocks = fitting_blocks(table, lambda block: _fits(block, layout))
     n_lines = max(len(_parts(cell)) for row in table.rows for cell in row)
     n_rows = _MOST_LINES // n_lines
     parts = [

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Callable
 from dataclasses import replace
 
 from benchctl.report.tables.cells import CLOSE, Cell, Table
@@ -11,7 +12,13 @@ def flag_text(cell: Cell) -> str:
     return f"({cell.flag})" if cell.flag[:1].isalpha() else cell.flag
 
 
-def table_blocks(table: Table, most_columns: int) -> list[Table]:
+def fitting_blocks(table: Table, fits: Callable[[Table], bool]) -> list[Table]:
+    """Split the columns over the fewest tables that all fit, or else over one table each."""
+    options = (_blocks(table, n_columns) for n_columns in range(len(table.header) - 1, 1, -1))
+    return next((each for each in options if all(map(fits, each))), None) or _blocks(table, 1)
+
+
+def _blocks(table: Table, most_columns: int) -> list[Table]:
     """Deal the columns out evenly over tables, each of which starts with the rows' names."""
     n_columns = max(len(table.header) - 1, 1)
     size = math.ceil(n_columns / math.ceil(n_columns / most_columns))
@@ -38,13 +45,8 @@ def _text(text: str) -> str:
 
 def _cell(cell: Cell) -> str:
     text = f"**{cell.text}**" if cell.is_best else _text(cell.text)
-    parts = [
-        text,
-        CLOSE * cell.is_close,
-        cell.detail and f"({_text(cell.detail)})",
-        flag_text(cell),
-    ]
-    return " ".join(filter(None, parts))
+    detail = cell.detail and f"({_text(cell.detail)})"
+    return " ".join(filter(None, [text, CLOSE * cell.is_close, detail, flag_text(cell)]))
 
 
 def _table(table: Table) -> str:

@@ -24,20 +24,15 @@ def about_rows(facts: Facts, n_groups: list[int]) -> str:
     text = f"{n_train} training and {n_test} test rows"
     text += f" (in {_span(n_groups)} groups)" if n_groups else ""
     if facts.n_units > 1:
-        text += f", in each of {facts.n_units} {_units(facts)}"
-    data, positive = facts.data, trials[0]["positive"]
+        text += f", in each of {facts.n_units} {facts.units}"
+    data = facts.data
     if data["classes"][2:]:
         return f"{text}; {len(data['classes']):,} classes."
-    if (
-        positive := data["positive"] if data["classes"] else positive
-    ) == "" or positive != positive:
+    positive = data["positive"] if data["classes"] else trials[0]["positive"]
+    if positive == "" or positive != positive:  # an empty cell is "" or NaN
         return f"{text}."
     rest = ", against the rest" if data["negative"] == OTHER else ""
     return f"{text}. The positive class is {printable(label_text(positive))}{rest}."
-
-
-def _units(facts: Facts) -> str:
-    return "folds" if facts.data["folds"] else "repeats"
 
 
 def _span(counts: list[int]) -> str:
@@ -59,11 +54,11 @@ def test_groups(found: Results) -> dict[tuple[Any, ...], list[int]]:
 
 def tuned_names(found: Results) -> dict[str, list[str]]:
     """List, for each SPEC, the parameters in which its candidates differed."""
-    tried: dict[str, list[dict[str, Any]]] = {}
+    firsts: dict[tuple[str, str], dict[str, Any]] = {}
     keys = row_keys(found.tuning, ["dataset", "spec", "params"]) if len(found.tuning) else []
     names: dict[str, set[str]] = {}
     for dataset, spec, text in dict.fromkeys(keys):
-        first, *_ = tried.setdefault(f"{dataset}\0{spec}", [params := json.loads(text or "{}")])
+        first = firsts.setdefault((dataset, spec), params := json.loads(text or "{}"))
         names.setdefault(spec, set()).update(k for k, v in params.items() if first.get(k) != v)
     return {spec: sorted(each) for spec, each in names.items()}
 

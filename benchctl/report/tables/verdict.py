@@ -11,14 +11,12 @@ from benchctl.report.tables.facts import Facts, Row
 
 
 def verdict(facts: Facts, metric: str) -> list[str]:
-    ranking, reference = facts.ranking(metric), facts.reference
+    ranking, reference, column = facts.ranking(metric), facts.reference, facts.columns[metric]
     if not ranking:
-        return [f"No method has a value of {facts.columns[metric].title} in every repeat."]
+        return [f"No method has a value of {column.title} in every repeat."]
     if len(ranking) == 1:
-        value = number(facts.mean(ranking[0], metric), facts.columns[metric].decimals)
-        sentences = [
-            f"The only {facts.columns[metric].title} is {facts.names[ranking[0]]}'s: {value}."
-        ]
+        value = number(facts.mean(ranking[0], metric), column.decimals)
+        sentences = [f"The only {column.title} is {facts.names[ranking[0]]}'s: {value}."]
     else:
         second = reference if reference and reference in ranking else ranking[1]
         first = next(spec for spec in ranking if spec != second)
@@ -50,10 +48,8 @@ def _compared(facts: Facts, first: str, second: str, metric: str) -> str:
         relation = f"is {size} {side} {other}" if ours != theirs else f"equals {other}"
         return f"{opening} {relation}; {_why_untested(facts, pair)}."
     sign = 1 if pair["first"] == first else -1
-    difference, (low, high) = (
-        sign * pair["diff"],
-        sorted(sign * pair[end] for end in ("ci_low", "ci_high")),
-    )
+    difference = sign * pair["diff"]
+    low, high = sorted(sign * pair[end] for end in ("ci_low", "ci_high"))
     is_better = (difference < 0) == (column.direction == "lower")
     relation = "beats" if is_better else "loses to"
     if pair["basis"] == TEST_ROWS:  # which says nothing of other fits of the same methods
@@ -61,9 +57,8 @@ def _compared(facts: Facts, first: str, second: str, metric: str) -> str:
         relation = "is ahead of that of" if is_better else "is behind that of"
     if pair["p_holm"] > LEVEL:
         relation = "cannot be told from" + " that of" * (pair["basis"] == TEST_ROWS)
-    interval = (
-        "" if math.isnan(low) else f"95% interval {_size(low, column)} to {_size(high, column)}, "
-    )
+    ends = f"{_size(low, column)} to {_size(high, column)}"
+    interval = "" if math.isnan(low) else f"95% interval {ends}, "
     p = p_text(pair["p_holm"])
     basis = f"the {TEST_ROWS}" if pair["basis"] == TEST_ROWS else pair["basis"]
     if pair["p_holm"] > LEVEL and low * high > 0:  # the interval alone would tell them apart
