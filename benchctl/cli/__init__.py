@@ -1,1 +1,1 @@
-"""The command line. Numerical libraries are imported inside the commands, never for --help."""
+"""Define the command line. Numerical libraries are imported inside commands, never for --help."""

@@ -1,4 +1,4 @@
-"""The commands, and how each way of ending becomes an exit status."""
+"""Register the commands, each with its examples."""
 
 from typing import Annotated
 

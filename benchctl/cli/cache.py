@@ -1,4 +1,4 @@
-"""`benchctl cache`."""
+"""Define `benchctl cache`, which shows or empties the store of finished work."""
 
 import math
 

@@ -1,4 +1,4 @@
-"""`benchctl check`."""
+"""Define `benchctl check`, which tests a method against its family's contract."""
 
 from typing import Annotated
 

@@ -1,4 +1,4 @@
-"""`benchctl datasets`."""
+"""Define `benchctl datasets`, which lists, fetches and describes data sets."""
 
 from dataclasses import replace
 from typing import Annotated, Any
@@ -60,7 +60,7 @@ def _info(
         from benchctl.data.part import Reading
         from benchctl.data.sources import load
 
-        options = Options(**flags.given_values(_OF_INFO, parsed))
+        options = Options(**flags.given_values(_INFO_OPTIONS, parsed))
         loaded = load(data, data, replace(Reading.of(options), progress=True))
         shared = {"columns": loaded.description} if loaded.description else {}
         for name, codes in (("groups", loaded.groups), ("distinct times", loaded.times)):
@@ -73,8 +73,8 @@ def _info(
             typer.echo(f"{'credit':<17}{catalog()[data].credit}")
 
 
-_OF_INFO = flags.declared_options(
+_INFO_OPTIONS = flags.declared_options(
     *("label_column", "id_column", "group_column", "time_column", "time_format", "ignore_column"),
     *("category_column", "keep_column", "drop_unlabelled", "encoding", "decimal", "debug"),
 )
-app.command("info")(flags.with_flags(_info, _OF_INFO))
+app.command("info")(flags.with_flags(_info, _INFO_OPTIONS))

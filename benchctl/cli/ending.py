@@ -1,4 +1,4 @@
-"""Turning whatever ends a command into one line on stderr and an exit status."""
+"""Turn whatever ends a command into one line on stderr and an exit status."""
 
 import logging
 import os

@@ -1,4 +1,4 @@
-"""`online`, `klr`, `fpl` and `run`."""
+"""Define the commands that run trials: `online`, `klr`, `fpl` and `run`."""
 
 from collections.abc import Callable
 from dataclasses import fields

@@ -1,4 +1,4 @@
-"""Flags made from the fields in `benchctl.options`, and help that lists them under headings."""
+"""Make flags from the fields in `benchctl.options`, and list them under headings in the help."""
 
 import dataclasses
 import inspect

@@ -1,4 +1,4 @@
-"""The last lines of a finished run: where its files are, and the command to give next."""
+"""Print the last lines of a finished run: where its files are, and the command to give next."""
 
 import shlex
 
@@ -10,7 +10,7 @@ from benchctl.report.tables.cells import Table
 
 
 def show_ending(folder: str, options: Options, tables: list[Table]) -> None:
-    """Name the command that takes the first table's winner on. `options.out` is its run."""
+    """Print the folder, and a command that uses the first table's winner from `options.out`."""
     keys = [table.key for table in tables if table.key]
     differing = [name for name, value in keys[0].items() if any(k[name] != value for k in keys)]
     cells = {name: "" if keys[0][name] is None else keys[0][name] for name in differing}

@@ -1,4 +1,4 @@
-"""`benchctl report` and `benchctl compare`."""
+"""Define `benchctl report` and `benchctl compare`, which read finished runs."""
 
 from dataclasses import fields
 from typing import Annotated, Any
@@ -26,7 +26,7 @@ Where = Annotated[
 # `report` declares these five itself, since they may be repeated to add several views.
 _REPEATABLE = ("x", "y", "kind", "metric", "where")
 _VIEW_FIELDS = {f.name: f for kind in VIEWS for f in fields(kind) if f.name not in _REPEATABLE}
-_OF_REPORT = [*_VIEW_FIELDS.values(), *flags.declared_options("plots", "overwrite", "debug")]
+_REPORT_OPTIONS = [*_VIEW_FIELDS.values(), *flags.declared_options("plots", "overwrite", "debug")]
 
 
 def report(
@@ -58,19 +58,18 @@ def report(
     with ending(bool(parsed.pop("debug"))):
         if out is None and folders[1:]:
             raise InputError("several folders are merged into another; give --out")
-        from benchctl.report.tables.build import build_tables
         from benchctl.runs.reports import load_results
 
         out, wanted = out or folders[0], parse_where(where or [])
         found = load_results(
             *folders, out=out, metric=metric, reference=reference, where=wanted, x=x, y=y,
-            kind=kind, table=table, **flags.given_values(_OF_REPORT, parsed),
+            kind=kind, table=table, **flags.given_values(_REPORT_OPTIONS, parsed),
         )  # fmt: skip
-        terminal.show_tables(build_tables(found))
+        terminal.show_tables(found.presented_tables)
         typer.echo(f"Files are in {printable(out)}", err=True)
 
 
-flags.with_flags(report, _OF_REPORT)
+flags.with_flags(report, _REPORT_OPTIONS)
 
 
 def compare(

@@ -1,4 +1,4 @@
-"""A run from the command line: the cache's answer if it has one, and else the run itself."""
+"""Answer a run's command from the cache if that is possible, and else compute the run."""
 
 import logging
 from dataclasses import replace
@@ -34,7 +34,7 @@ def run_request(request: Request) -> None:
 
 
 def run_paper(file: Path, requests: dict[str, Request]) -> None:
-    """Run each into a folder of its own, and print the tables that the file names."""
+    """Run each request into a folder of its own, and print the tables that the file names."""
     from benchctl.runs import paper
 
     options = next(iter(requests.values())).options
@@ -84,7 +84,7 @@ def _check(request: Request) -> None:
 
 
 def _computed(request: Request) -> Answer | None:
-    """Run it. A dry run, and an MPI rank other than the first, have no answer."""
+    """Compute the run. A dry run, and an MPI rank other than the first, have no answer."""
     from benchctl.runs.warming import warm_workers
 
     warm_workers(request.family, request.options)
@@ -92,7 +92,6 @@ def _computed(request: Request) -> Answer | None:
     from benchctl.report.declared import columns_of
     from benchctl.report.folder.csvfile import csv_bytes
     from benchctl.report.results import FAILED as NO_RESULT
-    from benchctl.report.tables.build import build_tables
     from benchctl.runs.run import run
 
     with inputs.noting() as noted:
@@ -104,7 +103,7 @@ def _computed(request: Request) -> Answer | None:
     messages = dict.fromkeys(found.run["notices"], True)
     messages |= dict.fromkeys(found.run["warnings"], False)
     has_failed = bool(found.results["status"].isin(NO_RESULT).any())
-    answer = Answer(build_tables(found), messages, has_failed)
+    answer = Answer(found.presented_tables, messages, has_failed)
     if inputs.UNREPEATABLE not in noted.values() and replay.is_replayable(request):
         cached = csv_bytes(found.results.assign(cached=True), columns_of(found.run))
         replay.record(request, answer, noted, found.run, {"results.csv": cached})

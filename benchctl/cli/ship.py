@@ -1,4 +1,4 @@
-"""`benchctl refit`, `evaluate`, `threshold`, `explain` and `export`."""
+"""Define the commands on a saved model: `refit`, `evaluate`, `threshold`, `explain`, `export`."""
 
 import shlex
 from typing import Annotated, Any
@@ -41,7 +41,7 @@ EXAMPLES = {
     "explain": ["benchctl explain run wdbc --method logistic --out why.csv"],
     "export": ["benchctl export final --format onnx --out model.onnx"],
 }
-_OF_REFIT = READING + flags.declared_options("jobs", "max_memory", "timeout", "quiet")
+_REFIT_OPTIONS = READING + flags.declared_options("jobs", "max_memory", "timeout", "quiet")
 
 
 def refit(
@@ -65,12 +65,12 @@ def refit(
     with ending(debug):
         from benchctl.runs.ship import loaded
 
-        given = flags.given_values(_OF_REFIT, parsed)
+        given = flags.given_values(_REFIT_OPTIONS, parsed)
         given |= {"where": parse_where(where or []), "repeat": repeat, "trust": trust}
         model = loaded.refit(folder, out, method, data=data, tau=tau, delta=delta, **given)
         params = ", ".join(f"{name}={value}" for name, value in model.params.items())
         trained = f"trained {model.trial['name']} on all of {model.trial['dataset']}"
-        say(f"{trained}, with {params}" if params else trained, *_about_new(model, out))
+        say(f"{trained}, with {params}" if params else trained, *_about_new_model(model, out))
 
 
 def evaluate(
@@ -134,7 +134,7 @@ def threshold(
     with ending(debug):
         model = opened(folder, choice(method, where, repeat, trust, parsed))
         more: Any = {"group_column": group_column, "drop_seen": drop_seen, "assume_new": assume_new}
-        say(*_about_new(model.threshold(located(data), tau, out, delta, **more), out))
+        say(*_about_new_model(model.threshold(located(data), tau, out, delta, **more), out))
 
 
 def explain(
@@ -190,7 +190,7 @@ def export(
         say(f"wrote {out}", *notes)
 
 
-def _about_new(model: Any, out: str) -> list[str]:
+def _about_new_model(model: Any, out: str) -> list[str]:
     trial = model.trial
     lines = [f"next: benchctl export {shlex.quote(out)} --format onnx --out model.onnx"]
     if trial.get("threshold_rule") == "umbrella":
@@ -200,6 +200,6 @@ def _about_new(model: Any, out: str) -> list[str]:
 
 
 COMMANDS = [
-    flags.with_flags(refit, _OF_REFIT),
+    flags.with_flags(refit, _REFIT_OPTIONS),
     *(flags.with_flags(each, READING) for each in (evaluate, threshold, explain, export)),
 ]

@@ -1,4 +1,4 @@
-"""Tables on stdout. Everything is printed as text, never as rich's markup."""
+"""Print tables on stdout. Everything is printed as text, never as rich's markup."""
 
 import io
 import sys
@@ -42,9 +42,9 @@ def grid(*header: str) -> Grid:
 
 def show_tables(tables: list[Table]) -> None:
     out = console()
-    for table in map(_briefly, tables):
+    for table in map(_without_minor_details, tables):
         out.print(Text(table.title, "bold"))
-        for block in _fitting(table, out.width):
+        for block in _split_to_fit(table, out.width):
             shown = _grid_of(block, out.width)
             needed = sum((column.width or 0) + 2 for column in shown.columns) - 2
             # Where one column is too wide, the line runs on; rich would cut its numbers.
@@ -57,7 +57,7 @@ def show_tables(tables: list[Table]) -> None:
         out.print()
 
 
-def _briefly(table: Table) -> Table:
+def _without_minor_details(table: Table) -> Table:
     def shown(heading: str, cell: Cell) -> Cell:
         return replace(cell, detail="") if heading in table.brief else cell
 
@@ -79,7 +79,7 @@ def _columns(table: Table) -> list[tuple[str, list[Text], int]]:
     return columns
 
 
-def _fitting(table: Table, width: int) -> list[Table]:
+def _split_to_fit(table: Table, width: int) -> list[Table]:
     """Deal the columns out over several tables, if one would leave no room for the names."""
     room = width - min(max(len(row[0].text) for row in table.rows), 16)
     return fitting_blocks(table, lambda block: sum(w + 2 for *_, w in _columns(block)) <= room)
@@ -127,10 +127,10 @@ def _value(cell: Cell, is_marked: bool) -> Text:
 
 def show_plan(found: "Results") -> None:
     from benchctl.report.naming import Titles
-    from benchctl.report.results import comparisons
+    from benchctl.report.results import frames_by_table
 
     out, titles = console(), Titles(found.results, found.run)
-    for key, rows in comparisons(found.results, found.run):
+    for key, rows in frames_by_table(found.results, found.run):
         out.print(Text(titles(key), "bold"))
         table = grid("method", "repeats", "training rows", "test rows", "scale")
         for spec, repeats in rows.groupby("spec", sort=False):

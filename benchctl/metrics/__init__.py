@@ -1,4 +1,4 @@
-"""Each measure of a model's test scores, declared once with its test.
+"""Declare each measure of a model's test scores once, with its test.
 
 `declared` and `decomposition` have the built-in ones, and importing this package registers them.
 """

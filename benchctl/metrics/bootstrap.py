@@ -1,4 +1,4 @@
-"""A metric on 999 draws of the test rows, the same for every method.
+"""Compute a metric on 999 draws of the test rows, which are the same for every method.
 
 Each class is drawn by itself, or else whole groups are. A draw is a count for each row.
 """
@@ -30,13 +30,13 @@ def draws_of(value: Callable[[Scored], float], scored: Scored) -> Array:
 def draws_near_tau(
     is_positive: Array, groups: Array | None, scores: Array, threshold: float, tau: float
 ) -> Array:
-    """Do the same for partial AUC, TPR@tau and NP-score, which are the result's three rows.
+    """Compute partial AUC, TPR@tau and NP-score, a row each, as observed and in each draw.
 
     The scores are sorted only once. The fitted threshold stays; TPR@tau finds its own in each draw.
     """
     positive, negative = scores[is_positive], scores[~is_positive]
     parts = [
-        _measured(positive, negative, *counts, threshold, tau)
+        _metrics_near_tau(positive, negative, *counts, threshold, tau)
         for counts in _counts(is_positive, groups)
     ]
     return np.hstack(parts)
@@ -68,7 +68,7 @@ def _multinomial(n_rows: int, n_draws: int, *purpose: object) -> Array:
 
 
 def _by_group(is_positive: Array, groups: Array, n_draws: int, start: int) -> tuple[Array, Array]:
-    """A draw that lacks a class is drawn again."""
+    """Draw whole groups, and return each row's counts. A draw that lacks a class is redrawn."""
     group = np.unique(groups, return_inverse=True)[1]
     counts, attempt = np.empty((group.max() + 1, 0), np.uint8), 0
     while counts.shape[1] < n_draws:
@@ -81,8 +81,8 @@ def _by_group(is_positive: Array, groups: Array, n_draws: int, start: int) -> tu
     return counts[group[is_positive], :n_draws], counts[group[~is_positive], :n_draws]
 
 
-def _running(counts: Array, order: Array) -> Array:
-    """Row r holds the counts of the first r of these rows."""
+def _running_counts(counts: Array, order: Array) -> Array:
+    """Sum the counts in that order, so that row r holds the total of the first r rows."""
     sums = np.zeros((len(order) + 1, counts.shape[1]), np.int32)
     sums[1:] = counts[order]
     if counts.shape[1] < 64:
@@ -92,22 +92,25 @@ def _running(counts: Array, order: Array) -> Array:
     return sums
 
 
-def _measured(
+def _metrics_near_tau(
     positive: Array,
     negative: Array,
-    of_positives: Array,
-    of_negatives: Array,
+    positive_counts: Array,
+    negative_counts: Array,
     threshold: float,
     tau: float,
 ) -> Array:
     by_score, from_top = np.argsort(-positive), np.argsort(-negative)
-    caught, n = _running(of_positives, by_score), of_negatives.sum(axis=0, dtype=np.int32)
+    caught, n = (
+        _running_counts(positive_counts, by_score),
+        negative_counts.sum(axis=0, dtype=np.int32),
+    )
     m, limit, falling = caught[-1], tau * n, -negative[from_top]
     # Only the top negatives matter: as many as pass the limit in every draw, and the threshold.
     n_accepted, n_top = int(np.sum(negative > threshold)), int(1.1 * tau * len(negative)) + 150
     while True:
         n_top = int(np.searchsorted(falling, falling[min(n_top, len(falling)) - 1], "right"))
-        flagged = _running(of_negatives, from_top[: max(n_top, n_accepted)])
+        flagged = _running_counts(negative_counts, from_top[: max(n_top, n_accepted)])
         if n_top == len(negative) or (flagged[n_top] > limit + 1e-9).all():
             break
         n_top *= 2

@@ -1,4 +1,4 @@
-"""A column of the result files, declared once. run.json carries the declarations to the report."""
+"""Declare a column of the result files. run.json carries the declarations to the report."""
 
 from dataclasses import dataclass, fields
 from typing import Any, Literal, TypeAlias
@@ -31,5 +31,5 @@ class Column:
         return 1 if self.direction == "lower" else -1
 
     def declaration(self) -> dict[str, Any]:
-        """Return what run.json holds of it."""
+        """Return what run.json holds of the column."""
         return {each.name: getattr(self, each.name) for each in fields(Column)}

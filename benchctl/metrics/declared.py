@@ -1,4 +1,4 @@
-"""The built-in metrics."""
+"""Declare the built-in metrics."""
 
 import math
 from dataclasses import replace
@@ -73,7 +73,7 @@ def _auc(scored: Scored) -> float:
 
 
 def _auc_evidence(scored: Scored) -> Placements | RowMean:
-    """DeLong's terms are linear, so those of a mean over classes are the mean of theirs."""
+    """Find each row's part in the AUC. DeLong's terms are linear, so classes' are averaged."""
     if scored.n_classes == 2:
         return Placements.of(scored)
     parts = [Placements.of(each) for each in scored.against_the_rest()]
@@ -87,7 +87,7 @@ def _near_tau(row: int, scored: Scored) -> Resampled:
 
 
 def _np_evidence(scored: Scored) -> Resampled:
-    """Thresholds aim at NP-score's kink, so two rates' 97.5% intervals are combined."""
+    """Bound the NP-score by two rates' 97.5% intervals, since thresholds aim at its kink."""
     fpr, tpr = (rate.evidence_of([scored]).interval(LEVEL / 2) for rate in (FPR, TPR))
     low, high = (roc.np_of_rates(*rates, scored.tau) for rates in zip(fpr, tpr[::-1]))
     return replace(_near_tau(2, scored), bounds=(low, high))

@@ -1,4 +1,4 @@
-"""The parts of a proper score, after Dimitriadis, Gneiting and Jordan (2021).
+"""Split a proper score into its parts, after Dimitriadis, Gneiting and Jordan (2021).
 
 Isotonic regression of the labels on the probabilities p gives the frequencies q. For a mean score
 S and the classes' shares ybar, S(p) = MCB - DSC + UNC, where
@@ -26,7 +26,7 @@ from benchctl.model.scored import Scored, probabilities
 
 
 def _isotonic_fit(is_positive: Array, p: Array) -> Array:
-    """Return each row's q."""
+    """Fit the labels to p by isotonic regression, and return each row's frequency q."""
     from scipy.optimize import isotonic_regression  # slow to import
 
     _, place, counts = np.unique(p, return_inverse=True, return_counts=True)
@@ -64,7 +64,7 @@ def _part(name: str, scored: Scored) -> float:
 
 
 def _evidence(name: str, scored: Scored) -> Resampled:
-    """Repeated rows make the isotonic fit look better, so only the draws' spread is used."""
+    """Bootstrap a part. Repeated rows flatter the isotonic fit, so only the spread is used."""
     found = Resampled.of(bootstrap.draws_of(partial(_part, name), scored), scored)
     reach = critical(found.n_groups - 1, LEVEL) * float(found.draws.std(ddof=1))
     return replace(found, bounds=(max(found.observed - reach, 0.0), found.observed + reach))

@@ -1,4 +1,4 @@
-"""Intervals (95%) and two-sided tests, from numbers alone."""
+"""Compute 95% intervals and two-sided tests, from numbers alone."""
 
 import math
 from dataclasses import dataclass

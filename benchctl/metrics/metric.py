@@ -1,4 +1,4 @@
-"""What a metric is. Results, tuning, `predict`, gates and the page all read this one object."""
+"""Define `Metric`, the one object that results, tuning, `predict`, gates and the page all read."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ METRICS: dict[str, "Metric"] = {}
 
 @dataclass(frozen=True, kw_only=True)
 class Metric(Column):
-    """A measure of a `Scored`. It needs `per_row`, of which it is the mean, or else `value`.
+    """A metric measures a `Scored`. It is the mean of `per_row`, or else it is `value`.
 
     With `per_row` it gets the paired test, and without it the paired bootstrap, unless it brings
     its own `evidence`.
@@ -40,7 +40,7 @@ class Metric(Column):
 
     @property
     def is_rate(self) -> bool:
-        """Whether it is a share of single predictions."""
+        """Tell whether the metric is a share of single predictions."""
         return self.needs == "labels" and self.per_row is not None
 
     def applies_to(self, scored: Scored) -> bool:
@@ -67,7 +67,7 @@ class Metric(Column):
         return self.sign * self(scored)
 
     def evidence_of(self, repeats: Sequence[Scored]) -> RowEvidence:
-        """Cut a method's repeats on the same rows into each row's mean, or take the first's."""
+        """Find what each test row adds to the metric: its mean over repeats, or the first's."""
         first = repeats[0]
         if self.evidence:
             return self.evidence(first)

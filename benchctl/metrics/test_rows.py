@@ -1,4 +1,4 @@
-"""Tests and intervals over one set of test rows, for models that are taken as fitted.
+"""Compute tests and intervals over one set of test rows, for models that are taken as fitted.
 
 A metric is first cut into what each row adds to it. Two methods' pieces are then compared.
 """
@@ -30,7 +30,7 @@ Interval: TypeAlias = tuple[float, float]
 
 @dataclass(frozen=True)
 class RowMean:
-    """The mean of a value for each row. Booleans make it a rate of single predictions."""
+    """This holds a value for each row, whose mean is the metric. Booleans make that a rate."""
 
     values: Array
     groups: Array | None
@@ -68,7 +68,10 @@ class RowMean:
 
 @dataclass(frozen=True)
 class Placements:
-    """For each row, the share of the other class that it is ranked rightly against (DeLong)."""
+    """A row's placement is the share of the other class that it is ranked rightly against.
+
+    The AUC is their mean, and DeLong's test compares them.
+    """
 
     values: Array
     is_positive: Array
@@ -119,7 +122,7 @@ def _class_weights(is_positive: Array) -> Array:
 
 @dataclass(frozen=True)
 class Resampled:
-    """A metric's bootstrap draws. With few groups they vary too little, which t makes up for."""
+    """This holds a metric's bootstrap draws. Few groups make them vary too little; t mends that."""
 
     observed: float
     draws: Array
@@ -128,7 +131,7 @@ class Resampled:
 
     @classmethod
     def of(cls, values: Array, scored: Scored) -> Self:
-        """Take the observed value, followed by the draws."""
+        """Make the evidence from the observed value, followed by the draws."""
         n_groups = math.inf
         if scored.groups is not None:
             n_groups = effective_groups(np.bincount(scored.groups, _class_weights(scored.y > 0)))

@@ -1,4 +1,4 @@
-"""A user's metric as reports know it: from stored values, so that none runs the user's code."""
+"""Report a user's metric from its stored values, so that no report runs the user's code."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -10,7 +10,7 @@ from benchctl.model.scored import Scored
 
 @dataclass(frozen=True, kw_only=True)
 class StoredMetric(Metric):
-    """A worker has put its value and its bootstrap draws into `Scored.draws`."""
+    """This metric reads the value and bootstrap draws that a worker put into `Scored.draws`."""
 
     reported_by: tuple[str, ...] = ()
 
@@ -21,7 +21,7 @@ class StoredMetric(Metric):
         return self.name in scored.draws
 
     def evidence_of(self, repeats: Any) -> Resampled:
-        """Repeats on the same test rows have the same draws, and so are averaged draw by draw."""
+        """Average the repeats draw by draw, since the same test rows have the same draws."""
         draws = [each.draws[self.name] for each in repeats if self.applies_to(each)]
         return Resampled.of(sum(draws[1:], draws[0]) / len(draws), repeats[0])
 

@@ -1,4 +1,4 @@
-"""Every option of a run, declared once for the commands, run functions and experiment files."""
+"""Declare every option of a run once, for the commands, run functions and experiment files."""
 
 from benchctl.options.fpl import FplOptions
 from benchctl.options.klr import KlrOptions

@@ -1,4 +1,4 @@
-"""The values that an option or parameter may take."""
+"""Describe and check the values that an option or parameter may take."""
 
 import sys
 from collections.abc import Callable
@@ -23,7 +23,7 @@ class Domain:
         )
 
     def check(self, name: str, value: Any) -> Any:
-        """The value in its plain Python type, so that 1 and 1.0 are the same setting."""
+        """Refuse the value, or return it in its plain type, so that 1 and 1.0 are one setting."""
         if not self.holds(value):
             raise InputError(f"{name}: {value!r} is not allowed; give {self.description}")
         return self.convert(value)

@@ -1,4 +1,4 @@
-"""How an option is declared, and how a value given for it is checked."""
+"""Declare an option as a dataclass field, and check a value that is given for it."""
 
 import os
 from collections.abc import Iterable, Mapping
@@ -36,7 +36,7 @@ def option(
     is_path: bool = False,
     is_bare_if_single: bool = False,
 ) -> Any:
-    """A field. A tuple as its default makes it repeatable, and None makes it optional."""
+    """Declare an option. A tuple as its default makes it repeatable, and None optional."""
     declared = About(domain, text, metavar, short_flags, heading, is_path, is_bare_if_single)
     return field(default=default, metadata={"about": declared})
 
@@ -62,7 +62,7 @@ def flag_of(name: str) -> str:
 
 
 def checked(declared: Field[Any], value: Any) -> Any:
-    """The value in its plain type; a repeatable option's values as a tuple, each once."""
+    """Check a value and return it in its plain type; if repeatable, as a tuple without repeats."""
     domain, flag = about(declared).domain, flag_of(declared.name)
     if not isinstance(declared.default, tuple):
         return None if value is None and declared.default is None else domain.check(flag, value)
@@ -84,7 +84,7 @@ def _listed(value: Any) -> list[Any]:
 
 
 def assignment(description: str) -> Domain:
-    """`NAME=VALUE,...` as text. In Python it may be an item of a dict, as in {"reg": [1, 10]}."""
+    """Accept `NAME=VALUE,...` as text, or in Python as an item of a dict like {"reg": [1, 10]}."""
 
     def is_item(value: Any) -> bool:
         return isinstance(value, tuple) and len(value) == 2

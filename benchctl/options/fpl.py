@@ -1,4 +1,4 @@
-"""The options of `benchctl fpl`."""
+"""Declare the options of `benchctl fpl`."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -40,7 +40,7 @@ class FplOptions(Options):
 
     @property
     def rules(self) -> tuple[str, ...]:
-        """A comparison follows the paper's protocol, and a model to be shipped keeps its limit."""
+        """Return the threshold rules: by default the paper's, but a guarantee for a saved model."""
         return self.threshold_rule or ("umbrella" if self.save else "oob",)
 
     def recorded(self) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""The options of `benchctl klr`."""
+"""Declare the options of `benchctl klr`."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -55,7 +55,7 @@ class KlrOptions(Options):
 
 
 def costs_of(lambdas: Any, costs: Any) -> list[float]:
-    """--lambda L is another way to give C = 1 / (2 L)."""
+    """Convert each --lambda L to the cost C = 1 / (2 L). It is refused beside --cost."""
     if costs:
         raise InputError("--lambda is another way to give --cost; give only one")
     listed = lambdas if isinstance(lambdas, list) else [lambdas]

@@ -1,4 +1,4 @@
-"""The options of `benchctl online`."""
+"""Declare the options of `benchctl online`."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -32,7 +32,7 @@ _BELOW_ONE = number("a number from 0 to below 1", lambda value: 0 <= value < 1)
 
 
 def _with_number(description: str, *kinds: str) -> Domain:
-    """`KIND:NUMBER`, in one spelling."""
+    """Accept `KIND:NUMBER` for these kinds, and convert it to one spelling."""
 
     def parts(value: Any) -> tuple[str, float]:
         kind, _, text = str(value).lower().partition(":")

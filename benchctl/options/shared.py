@@ -1,4 +1,4 @@
-"""The options that the three families share."""
+"""Declare the options that the three families share."""
 
 import os
 from dataclasses import dataclass, fields
@@ -30,7 +30,7 @@ INCIDENTAL |= {"quiet", "debug", "dry_run", "plots", "save", "overwrite"}
 
 
 def _is_method(value: Any) -> bool:
-    """In Python a method may be a class or an object, and either may come as (NAME, method)."""
+    """Tell whether a value is a SPEC, a class or an estimator, alone or as (NAME, method)."""
     if isinstance(value, tuple):
         return len(value) == 2 and isinstance(value[0], str) and _is_method(value[1])
     is_object = isinstance(value, type) or hasattr(value, "fit") or hasattr(value, "step")
@@ -44,7 +44,7 @@ def _as_method(value: Any) -> Any:
 
 
 def _as_label(value: Any) -> float | str:
-    """Text that is a number becomes one, unless that would lose its spelling, as `007` would."""
+    """Make a number of text that is one, unless that would lose its spelling, as of `007`."""
     if isinstance(value, bool):
         return float(value)
     try:
@@ -75,7 +75,7 @@ _VALUES = assignment("PARAM=V1,V2")
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    """Construction checks every value."""
+    """Every family has these options. Construction checks every value."""
 
     method: tuple[str, ...] = method_option(
         (),

@@ -1,4 +1,4 @@
-"""`--where COLUMN=VALUE`."""
+"""Parse and apply the conditions of `--where COLUMN=VALUE`."""
 
 import math
 from collections.abc import Iterable
@@ -8,7 +8,7 @@ from benchctl.base.errors import InputError
 
 
 def parse_where(conditions: Iterable[str]) -> dict[str, list[str]]:
-    """Each column's allowed values."""
+    """Map each column that the conditions name to its allowed values."""
     wanted: dict[str, list[str]] = {}
     for condition in conditions:
         column, equals, value = (part.strip() for part in condition.partition("="))
@@ -19,7 +19,7 @@ def parse_where(conditions: Iterable[str]) -> dict[str, list[str]]:
 
 
 def matches(cell: Any, wanted: Any) -> bool:
-    """Numbers match by value, so `5e-2` is 0.05. A list matches if any of its items does."""
+    """Tell whether a cell has the wanted value, or any of a list. `5e-2` matches 0.05."""
     if isinstance(wanted, list | tuple):
         return any(matches(cell, each) for each in wanted)
     if cell is None:

@@ -1,1 +1,1 @@
-"""Summaries, tables, plots and the page. All are made from the four result files alone."""
+"""Make a run's summaries, tables, figures and page, from its result files alone."""

@@ -1,4 +1,4 @@
-"""From the trials' rows and test scores to the tables of a run."""
+"""Make a run's data frames from its trials' rows and test scores."""
 
 import difflib
 from collections.abc import Iterable, Sequence

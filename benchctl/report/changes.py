@@ -1,4 +1,4 @@
-"""`benchctl compare`: what changed between two runs on the same splits, and whether that fails."""
+"""Find what changed between two runs on the same splits, for `benchctl compare` and its gates."""
 
 import math
 import re
@@ -12,7 +12,7 @@ from benchctl.base.errors import InputError
 from benchctl.metrics.declared import ERROR
 from benchctl.report.assemble import unknown
 from benchctl.report.declared import Record, columns_of, unit_columns, with_metrics
-from benchctl.report.merge import joint_declarations, options_of, split_difference, widened
+from benchctl.report.merge import joint_declarations, options_of, split_difference, with_identity
 from benchctl.report.naming import Titles, names_of
 from benchctl.report.results import NO_RESULT, Results, row_keys
 from benchctl.report.statistics.comparison import Trials, trials_by_table
@@ -46,7 +46,7 @@ class Changes:
 
 
 def compare_runs(old: Results, new: Results, gates: list[Gate]) -> Changes:
-    old = _as_named_in(old, new)
+    old = _with_new_data_names(old, new)
     _require_same_splits(old, new)
     run = new.run | joint_declarations([old.run, new.run])
     run = with_metrics(run, (gate.metric for gate in gates))
@@ -56,7 +56,7 @@ def compare_runs(old: Results, new: Results, gates: list[Gate]) -> Changes:
             raise InputError(unknown("--fail", gate.metric, "metric", run["metrics"]))
         if gate.metric not in old.results or old.results[gate.metric].isna().all():
             raise InputError(f"--fail {gate.metric}: no row of the old run has a value of it")
-    both, scores, labels = _side_by_side(old, new, run)
+    both, scores, labels = _stack_runs(old, new, run)
     metrics = list(dict.fromkeys([run["metric"], *(gate.metric for gate in gates), ERROR.name]))
     titles, tables, failures = Titles(both, run), [], []
     for key, design in trials_by_table(both, run, scores):
@@ -66,7 +66,7 @@ def compare_runs(old: Results, new: Results, gates: list[Gate]) -> Changes:
     return Changes(tables, list(dict.fromkeys(failures)))
 
 
-def _as_named_in(old: Results, new: Results) -> Results:
+def _with_new_data_names(old: Results, new: Results) -> Results:
     """Give the old run's data sets the names that the same rows have in the new one."""
     by_hash = {facts["sha256"]: name for name, facts in new.run["data"].items()}
     has_one_each = len(old.run["data"]) == len(new.run["data"]) == 1
@@ -117,11 +117,11 @@ def _have_same_test_rows(old: Results, new: Results, name: str) -> bool:
     return bool(shared) and all(ours[unit] == theirs[unit] for unit in shared)
 
 
-def _side_by_side(
+def _stack_runs(
     old: Results, new: Results, run: Record
 ) -> tuple[pd.DataFrame, list[Any], dict[str, str]]:
-    """Set both runs' rows as the methods of one table. A method is known by its label, or SPEC."""
-    frames = [widened(each.results, run) for each in (old, new)]
+    """Stack both runs' rows as the methods of one table. Methods match by label, or by SPEC."""
+    frames = [with_identity(each.results, run) for each in (old, new)]
     known = dict(zip(frames[0]["name"], frames[0]["spec"]))
     keys = [frames[0]["spec"], frames[1]["name"].map(known).fillna(frames[1]["spec"])]
     labels: dict[str, str] = {}
@@ -146,7 +146,7 @@ class _Comparison:
     def _methods(self) -> list[str]:
         return list(dict.fromkeys(spec[len(_OLD) :] for spec in self.design.positions))
 
-    def _trouble(self, method: str) -> str:
+    def _status(self, method: str) -> str:
         before, after = (self.design.positions.get(side + method) for side in (_OLD, _NEW))
         if after is None:
             return "gone"
@@ -171,7 +171,7 @@ class _Comparison:
     def table(self, title: str, metrics: list[str]) -> Table:
         rows, columns = [], columns_of(self.run)
         for method in self._methods:
-            label = Cell(self.labels[method], flag=self._trouble(method))
+            label = Cell(self.labels[method], flag=self._status(method))
             own = [m for m in metrics if not all(map(math.isnan, self._means(method, m)))]
             for metric in own:
                 (before, after), decimals = self._means(method, metric), columns[metric].decimals
@@ -190,8 +190,8 @@ class _Comparison:
     def failures(self, gates: list[Gate]) -> list[str]:
         found = []
         for method in self._methods:
-            if (trouble := self._trouble(method)) not in ("", "new"):
-                found.append(f"{self.labels[method]}: {trouble}")
+            if (status := self._status(method)) not in ("", "new"):
+                found.append(f"{self.labels[method]}: {status}")
                 continue
             for gate in gates:
                 before, after = self._means(method, gate.metric)

@@ -1,4 +1,4 @@
-"""The columns that run.json declares, and those that the report adds."""
+"""List the columns that run.json declares, and those that the report adds."""
 
 from collections.abc import Iterable
 from typing import Any, TypeAlias
@@ -57,7 +57,7 @@ def _column(entry: dict[str, Any]) -> Column:
 
 
 def with_metrics(run: Record, names: Iterable[str | None]) -> Record:
-    """Have those of the results tested as well that are metrics only on request."""
+    """Add to the record those of the named metrics that are tested only on request."""
     asked = [
         metric
         for name in dict.fromkeys(names)

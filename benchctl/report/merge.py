@@ -1,4 +1,4 @@
-"""Joining finished runs, if their rows can stand in one table."""
+"""Join finished runs, if their rows can stand in one table."""
 
 from dataclasses import replace
 from typing import Any
@@ -32,11 +32,11 @@ def merge(runs: dict[str, Results]) -> Results:
         return runs[names[0]]
     for place, name in enumerate(names):
         for other in names[:place]:
-            if difference := _difference(runs[other].run, runs[name].run):
+            if difference := _incompatibility(runs[other].run, runs[name].run):
                 raise InputError(f"{other} and {name} differ in {difference}; {_REMEDY}")
     run = _joint_record([found.run for found in runs.values()])
     stacked = {table: _stacked(runs, table, run) for table in TRIAL_FRAMES}
-    results = stacked["results"] = _once_each(stacked["results"], run)
+    results = stacked["results"] = _drop_repeated_trials(stacked["results"], run)
     scores = [s for each in runs.values() for s in each.scores or [None] * len(each.results)]
     keys = [*identity(run), "source"]
     frames = {
@@ -48,8 +48,8 @@ def merge(runs: dict[str, Results]) -> Results:
     return replace(runs[names[0]], run=run, scores=[scores[at] for at in results.index], **frames)
 
 
-def widened(frame: pd.DataFrame, run: Record) -> pd.DataFrame:
-    """Add the identifying columns that this run lacks and another has."""
+def with_identity(frame: pd.DataFrame, run: Record) -> pd.DataFrame:
+    """Add to a frame the identifying columns that its own run lacks and `run` has."""
     columns = columns_of(run)
     return frame.assign(**{n: columns[n].usual for n in identity(run) if n not in frame})
 
@@ -57,7 +57,7 @@ def widened(frame: pd.DataFrame, run: Record) -> pd.DataFrame:
 def _stacked(runs: dict[str, Results], table: str, run: Record) -> pd.DataFrame:
     frames = {name: getattr(found, table) for name, found in runs.items()}
     parts = [
-        widened(frame, run).assign(source=name).astype(object)
+        with_identity(frame, run).assign(source=name).astype(object)
         for name, frame in frames.items()
         if frame is not None and frame.shape[1]
     ]
@@ -76,7 +76,7 @@ def options_of(run: Record, name: str) -> dict[str, Any]:
     return run["data"][name].get("options", run["options"])
 
 
-def _difference(one: Record, other: Record) -> str | None:
+def _incompatibility(one: Record, other: Record) -> str | None:
     if one["family"] != other["family"]:
         return f"family ({one['family']} and {other['family']})"
     for kind, wording in (("other_inputs", "the contents of"), ("methods", "the code of")):
@@ -130,7 +130,7 @@ def _joint_record(records: list[Record]) -> Record:
     }
 
 
-def _once_each(results: pd.DataFrame, run: Record) -> pd.DataFrame:
+def _drop_repeated_trials(results: pd.DataFrame, run: Record) -> pd.DataFrame:
     """Keep one row of each trial. A finished one replaces a failed one, and two must agree."""
     has_failed, keys = results["status"].isin(FAILED), identity(run)
     finished = results[~has_failed]

@@ -1,4 +1,4 @@
-"""What tables and figures call methods and settings."""
+"""Name the methods and settings that tables and figures show."""
 
 import re
 from typing import Any
@@ -7,7 +7,7 @@ import pandas as pd
 
 from benchctl.base.errors import printable
 from benchctl.report.declared import Record, columns_of
-from benchctl.report.results import Key, seating
+from benchctl.report.results import Key, rows_by_table
 
 _PATH = re.compile(r"^(?:[^:]*/(?=[^/:]*\.py:)|(?:\w+\.)+(?!py:)\w+:|__main__:)")
 
@@ -43,10 +43,10 @@ def key_text(key: Key) -> str:
 
 
 class Titles:
-    """Titles name the data set, and the parts of the setting that tell something."""
+    """A table's title names its data set, and the parts of its setting that vary or are unusual."""
 
     def __init__(self, results: pd.DataFrame, run: Record) -> None:
-        self._columns, keys = columns_of(run), [key for key, _ in seating(results, run)]
+        self._columns, keys = columns_of(run), [key for key, _ in rows_by_table(results, run)]
         self._first = keys[0]
         self.varying = [n for n, v in keys[0].items() if any(key[n] != v for key in keys)]
 
@@ -60,12 +60,12 @@ class Titles:
         ]
         return f"{key['dataset']}: {', '.join(parts)}" if parts else key["dataset"]
 
-    def telling(self, key: Key) -> Key:
-        """Keep the parts that tell this table from the others, or else its data set."""
+    def distinguishing(self, key: Key) -> Key:
+        """Keep the parts of a key that tell its table from the others, or else its data set."""
         return {name: key[name] for name in self.varying or ["dataset"]}
 
     def short(self, key: Key) -> str:
-        return key_text(self.telling(key))
+        return key_text(self.distinguishing(key))
 
     def shared(self) -> str:
         """Name what all tables have in common."""

@@ -1,4 +1,4 @@
-"""report.html: one file, with nothing to fetch."""
+"""Render report.html as one file, with nothing to fetch."""
 
 from typing import Any
 

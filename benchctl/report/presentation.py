@@ -1,4 +1,4 @@
-"""The files that people read: tables, figures and the page. All follow from the data files."""
+"""Write the files that people read, from the data files: tables, figures and the page."""
 
 import hashlib
 import logging
@@ -37,13 +37,15 @@ def present(folder: OwnedFolder, found: Results, plots: bool, jobs: int | None =
     figures = list(_plots(found, plots, failures))
     charts = {stem: chart for plot in figures for stem, chart in plot.charts_by_stem().items()}
     charts = charts if plots else {}
-    pictures = _unchanged(folder, run["pictures"], charts)
+    pictures = _unchanged_pictures(folder, run["pictures"], charts)
     unchanged = set(pictures)
-    missing = {stem: chart for stem, chart in charts.items() if not _names(stem) <= unchanged}
+    missing = {
+        stem: chart for stem, chart in charts.items() if not _picture_names(stem) <= unchanged
+    }
     with rendering(missing, jobs) as drawn:
-        tables = build_tables(found)
+        tables = found.presented_tables[:] = build_tables(found)
         _write_tables(folder, found, figures, unchanged, tables)
-        pictures |= _successes(drawn(), failures)
+        pictures |= _drawn_pictures(drawn(), failures)
     for failure in failures:
         log.warning("%s", failure)
     html = page.render(found, tables, figures, pictures, failures)
@@ -114,13 +116,13 @@ def _failure(stem: str, cause: str) -> str:
     return f"the figure {stem} could not be drawn ({cause}); all other files are written"
 
 
-def _successes(drawn: Drawn, failures: list[str]) -> dict[str, bytes]:
+def _drawn_pictures(drawn: Drawn, failures: list[str]) -> dict[str, bytes]:
     causes = {name.rpartition(".")[0]: c for name, c in drawn.items() if isinstance(c, str)}
     failures += [_failure(stem, cause) for stem, cause in causes.items()]
     return {name: data for name, data in drawn.items() if isinstance(data, bytes)}
 
 
-def _names(stem: str) -> set[str]:
+def _picture_names(stem: str) -> set[str]:
     return {f"{stem}.{each}" for each in FORMATS}
 
 
@@ -128,12 +130,12 @@ def _digests(chart: Chart, data: bytes) -> list[str]:
     return [chart.digest, hashlib.sha256(data).hexdigest()]
 
 
-def _unchanged(
+def _unchanged_pictures(
     folder: OwnedFolder, recorded: dict[str, list[str]], charts: dict[str, Chart]
 ) -> dict[str, bytes]:
     found = {}
     for stem, chart in charts.items():
-        for name in _names(stem) & recorded.keys() & folder.ours:
+        for name in _picture_names(stem) & recorded.keys() & folder.ours:
             with suppress(OSError):
                 if _digests(chart, data := (folder.path / name).read_bytes()) == recorded[name]:
                     found[name] = data

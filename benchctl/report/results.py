@@ -1,4 +1,4 @@
-"""A finished run, in memory, and which of its rows stand in one table."""
+"""Hold a finished run in memory, and find which of its rows stand in one table."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -19,7 +19,7 @@ Key: TypeAlias = dict[str, Any]  # a data set and a setting
 
 @dataclass(frozen=True)
 class Results:
-    """The contents of the CSV files of the same names, and of run.json.
+    """A finished run holds the contents of the CSV files of the same names, and of run.json.
 
     `predictions` is None unless the run had `save`. `scores` is private: for each row of `results`
     the test scores behind it, or None; it is empty for a run that stored none.
@@ -35,6 +35,8 @@ class Results:
     confusion: pd.DataFrame = field(default_factory=pd.DataFrame)
     scores: Sequence[Scored | None] = field(default=(), repr=False)
     across: pd.DataFrame = field(default_factory=pd.DataFrame)
+    # Private: the tables that `present` wrote, which a command prints without making them again.
+    presented_tables: list[Any] = field(default_factory=list, init=False, repr=False)
 
 
 def row_keys(frame: pd.DataFrame, names: Sequence[str]) -> list[tuple[Any, ...]]:
@@ -50,31 +52,30 @@ def rows_among(frame: pd.DataFrame, kept: pd.DataFrame, names: Sequence[str]) ->
     return frame[[key in wanted for key in row_keys(frame, names)]].reset_index(drop=True)
 
 
-def seating(
-    frame: pd.DataFrame, run: Record, has_guests: bool = True
+def rows_by_table(
+    frame: pd.DataFrame, run: Record, shares_own_rule: bool = True
 ) -> list[tuple[Key, list[int]]]:
     """List each data set and setting, with the positions of the rows that stand in its table.
 
     A method with its `own` threshold rule joins the table of every other rule.
     """
     names = table_columns(run)
-    is_seated = TABLE_RULE.name in frame
-    sources = [TABLE_RULE.name if is_seated and name == RULE else name for name in names]
+    sources = [TABLE_RULE.name if n == RULE and TABLE_RULE.name in frame else n for n in names]
     tables: dict[tuple[Any, ...], list[int]] = {}
     for position, values in enumerate(row_keys(frame, sources) if len(frame) else []):
         tables.setdefault(values, []).append(position)
-    if RULE in names and has_guests:
+    if RULE in names and shares_own_rule:
         at = names.index(RULE)
-        guests_of = {v: (*v[:at], OWN_RULE, *v[at + 1 :]) for v in tables if v[at] != OWN_RULE}
-        hosts = {host: tables[host] + tables.get(own, []) for host, own in guests_of.items()}
-        seated = {*hosts, *guests_of.values()}
-        tables = hosts | {values: rows for values, rows in tables.items() if values not in seated}
+        own_of = {v: (*v[:at], OWN_RULE, *v[at + 1 :]) for v in tables if v[at] != OWN_RULE}
+        joined = {values: tables[values] + tables.get(own, []) for values, own in own_of.items()}
+        used = {*joined, *own_of.values()}
+        tables = joined | {values: rows for values, rows in tables.items() if values not in used}
     return [(dict(zip(names, values)), rows) for values, rows in tables.items()]
 
 
-def comparisons(frame: pd.DataFrame, run: Record) -> Iterator[tuple[Key, pd.DataFrame]]:
+def frames_by_table(frame: pd.DataFrame, run: Record) -> Iterator[tuple[Key, pd.DataFrame]]:
     """Yield each data set and setting with the rows that stand in its table."""
-    return ((key, frame.iloc[rows]) for key, rows in seating(frame, run))
+    return ((key, frame.iloc[rows]) for key, rows in rows_by_table(frame, run))
 
 
 def names_method(name: str, method: Key) -> bool:

@@ -1,4 +1,4 @@
-"""`report --where`, and the parameters as columns that it and the user's figures may name."""
+"""Select trials by their columns and parameters, for `report --where` and the user's figures."""
 
 import json
 from dataclasses import replace

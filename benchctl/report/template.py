@@ -1,4 +1,4 @@
-"""Filling in a page's template. Every value is escaped."""
+"""Fill in a page's template. Every value is escaped."""
 
 import base64
 from typing import Any

@@ -1,4 +1,4 @@
-"""Refusing a figure or table that cannot be made: before the trials run, and after."""
+"""Refuse a figure or table that cannot be made, both before the trials run and after."""
 
 import pandas as pd
 

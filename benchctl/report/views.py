@@ -1,4 +1,4 @@
-"""The figures and tables that a user names, declared once for `report` and experiment files.
+"""Declare the figures and tables that a user names, once for `report` and experiment files.
 
 run.json lists them, so that every later report and rerun makes them again.
 """
@@ -49,7 +49,7 @@ class View:
 
     @property
     def tested(self) -> str | None:
-        """The column whose intervals or tests it shows."""
+        """Name the column whose intervals or tests the view shows."""
         return getattr(self, "metric", None) or getattr(self, "y", None)
 
     @property
@@ -135,6 +135,6 @@ def views_of(run: Mapping[str, Any]) -> list[View]:
 
 
 def recorded(views: Iterable[View]) -> dict[str, list[dict[str, Any]]]:
-    """Return what run.json holds of them. Of two with one name, the later stays."""
+    """Return what run.json holds of these views. Of two with one name, the later stays."""
     last = {view.stem: view for view in views}.values()
     return {kind.key: [v.recorded() for v in last if isinstance(v, kind)] for kind in VIEWS}

@@ -146,6 +146,13 @@ def test_only_the_best_is_bold_and_a_table_says_what_it_rests_on(toy):
     assert "Parameters chosen most often: cost=" in notes
 
 
+def test_a_table_that_cannot_be_made_is_warned_of_once_and_not_if_quiet(toy):
+    run = f'family = "klr"\ndata = "{toy}"\nmethod = "logistic"\ntune = 0\nbaseline = false\n'
+    Path("one.toml").write_text(run + '[[table]]\nmetric = "error"\nwhere = {status = "failed"}\n')
+    assert invoke("run", "one.toml").stderr.count("could not be made") == 1
+    assert invoke("run", "one.toml", "--quiet").stderr == ""
+
+
 def test_no_terminal_is_so_narrow_that_a_number_is_cut(rings, monkeypatch):
     monkeypatch.setenv("COLUMNS", "12")
     shown = invoke("report", "run", "--no-plots").stdout

@@ -1,1 +1,1 @@
-"""The figures: what each shows, and how it is drawn."""
+"""Decide what each figure shows, and draw it."""

@@ -1,4 +1,4 @@
-"""A figure of one column against another. The user's figures are these, and most of ours."""
+"""Make a figure of one column against another, as the user's figures and most of ours are."""
 
 from dataclasses import replace
 from typing import Any
@@ -32,7 +32,7 @@ _MOST_TAGS = 12  # in a panel
 
 def against(found: Results, view: FigureView, palette: Palette) -> Plot:
     x, y, columns = str(view.x), str(view.y), columns_of(found.run)
-    points = _without_explosions(points_of(found, view), found, y)
+    points = _trim_diverged(points_of(found, view), found, y)
     is_curve = is_of_curves(found, view)
     if points[x].isna().all():
         raise InputError(f"no method has both {x} and {y} in every repeat; give other columns")
@@ -58,7 +58,7 @@ def against(found: Results, view: FigureView, palette: Palette) -> Plot:
     return Plot(title, caption, paged(panels, shared), points.drop(columns=_PLACE))
 
 
-def _without_explosions(points: pd.DataFrame, found: Results, y: str) -> pd.DataFrame:
+def _trim_diverged(points: pd.DataFrame, found: Results, y: str) -> pd.DataFrame:
     """End a diverging line far above the others, before it squashes them."""
     is_failed = points["spec"].isin(_failed(found))
     is_far = points[y] > 1000 * points.loc[~is_failed, y].abs().max()
@@ -108,7 +108,7 @@ def _panel(
     how = {"markers": "some"} if is_curve else {"spread": "bars"}
     series = lines(placed, _PLACE, y, styles, **how)
     if axes[0].limits:  # categories have no order, so their points stand side by side, unjoined
-        series = [_beside(each, (at + 0.5) / len(series) - 0.5) for at, each in enumerate(series)]
+        series = [_shifted(each, (at + 0.5) / len(series) - 0.5) for at, each in enumerate(series)]
     if layout.joins_sweeps and len(placed) <= _MOST_TAGS:
         series = [replace(each, tags=_tags(placed, each.label)) for each in series]
     unplaced = rows[~rows["line"].isin(placed["line"].unique())]
@@ -121,7 +121,7 @@ def _panel(
     return Panel(title, *axes, tuple(series), levels)
 
 
-def _beside(series: Series, shift: float) -> Series:
+def _shifted(series: Series, shift: float) -> Series:
     x = tuple(place + 0.5 * shift for place in series.x)
     return replace(series, x=x, style=replace(series.style, width=0))
 

@@ -1,4 +1,4 @@
-"""A figure as plain data: all that is needed to draw it, and to tell whether it has changed."""
+"""Describe a figure as plain data: enough to draw it, and to tell whether it has changed."""
 
 import hashlib
 from dataclasses import dataclass
@@ -37,7 +37,7 @@ class Series:
 
 @dataclass(frozen=True)
 class Rule:
-    """A line across the whole panel, where the named axis has the value `at`."""
+    """A rule is a line across the whole panel, where the named axis has the value `at`."""
 
     label: str
     style: Style
@@ -66,7 +66,7 @@ class Panel:
 
 @dataclass(frozen=True)
 class Ranking:
-    """A critical-difference diagram. The methods stand in the order of their ranks."""
+    """A ranking is a critical-difference diagram. Its methods are in the order of their ranks."""
 
     title: str
     names: tuple[str, ...]
@@ -86,5 +86,5 @@ class Chart:
 
     @cached_property
     def digest(self) -> str:
-        """A hash that changes with the chart, and with the code that draws it."""
+        """Hash the chart, and the code that draws it."""
         return hashlib.sha256((code_version("report") + repr(self)).encode()).hexdigest()

@@ -1,4 +1,4 @@
-"""Charts as PNG and PDF. Only a drawing process imports this module, and with it matplotlib.
+"""Draw charts as PNG and PDF. Only a drawing process imports this module, and matplotlib.
 
 Margins are worked out from the lengths of the texts: matplotlib's own layout would draw each
 figure three times.
@@ -258,7 +258,7 @@ def _set_scale(set_scale: Any, axis: Axis, linear_part: float) -> None:
 
 
 def _draw_notes(axes: Any, panel: Panel) -> None:
-    """Write them in the upper left corner, or in the lower left if the lines fall."""
+    """Write a panel's notes in its upper left corner, or in the lower left if the lines fall."""
     is_falling = sum(each.y[:1] > each.y[-1:] for each in panel.series) > len(panel.series) / 2
     for at, (text, colour) in enumerate(panel.notes):
         place = (5, 8.5 * (len(panel.notes) - at) - 4) if is_falling else (5, -8.5 * (at + 1))

@@ -1,4 +1,4 @@
-"""The critical-difference diagram as matplotlib draws it."""
+"""Draw the critical-difference diagram with matplotlib."""
 
 import math
 from typing import Any

@@ -1,4 +1,4 @@
-"""Turning a chart into files, in a drawing process. Importing this module loads all it needs."""
+"""Turn a chart into files, in a drawing process. Importing this module loads all it needs."""
 
 import logging
 import os

@@ -1,4 +1,4 @@
-"""Which panel and which line each point of a figure belongs to."""
+"""Decide which panel and which line each point of a figure belongs to."""
 
 import re
 from dataclasses import dataclass
@@ -30,7 +30,7 @@ class Layout:
         along = [
             key
             for key in varying
-            if key == x or (not is_curve and key not in named and _moves(results, keys, key, x))
+            if key == x or (not is_curve and key not in named and _changes_x(results, keys, key, x))
         ]
         rest = [key for key in varying if key not in (*along, *named)]
         lines = [name for name in view.lines if name not in METHOD]
@@ -48,7 +48,7 @@ class Layout:
             name: {k: v for k, v in parts_of(name).items() if k not in shown}
             for name in points["name"].unique()
         }
-        swept = _swept(parts) if self.joins_sweeps else {}
+        swept = _swept_parameters(parts) if self.joins_sweeps else {}
         methods = {}
         for name, own in parts.items():
             kept = (f"{k}={v}" for k, v in own.items() if k != swept.get(name))
@@ -59,7 +59,7 @@ class Layout:
         ]
 
 
-def _swept(parts: dict[str, dict[str, str]]) -> dict[str, str]:
+def _swept_parameters(parts: dict[str, dict[str, str]]) -> dict[str, str]:
     """Find, for each label, the parameter of its method that takes the most values."""
     swept = {}
     for name in parts:
@@ -70,7 +70,7 @@ def _swept(parts: dict[str, dict[str, str]]) -> dict[str, str]:
     return swept
 
 
-def _moves(results: pd.DataFrame, keys: list[str], key: str, x: str) -> bool:
+def _changes_x(results: pd.DataFrame, keys: list[str], key: str, x: str) -> bool:
     """Tell whether x is a fact of the setting, such as the spectral gap, that this key changes."""
     if x not in results or x in keys or key == "dataset":
         return False

@@ -1,4 +1,4 @@
-"""The figures that come from the test scores: reliability, confusion and ROC curves."""
+"""Make the figures that come from the test scores: reliability, confusion and ROC curves."""
 
 from typing import Any
 
@@ -14,7 +14,7 @@ from benchctl.report.figures.chart import Chart
 from benchctl.report.figures.points import Plot, about_intervals, mean_points, paged
 from benchctl.report.figures.styles import Palette
 from benchctl.report.naming import Titles, names_of
-from benchctl.report.results import Key, Results, comparisons, seating
+from benchctl.report.results import Key, Results, frames_by_table, rows_by_table
 from benchctl.report.statistics.calibration import Reliability, reliability
 from benchctl.report.statistics.confusion import MAX_FULL_CLASSES, confusion_matrix
 
@@ -40,7 +40,7 @@ def roc(found: Results, palette: Palette) -> Plot | None:
     styles = palette.styles(names_of(found.results).values())
     drawn = [
         panels.roc(_panel_title(titles, key), rows, styles)
-        for key, rows in comparisons(points, found.run)
+        for key, rows in frames_by_table(points, found.run)
     ]
     caption = (
         "A line shows the share of positives that a method catches (TPR) for each share of "
@@ -48,10 +48,10 @@ def roc(found: Results, palette: Palette) -> Plot | None:
     )
     if has_limit:
         ends = _points(found, found.results, [], "fpr", "tpr")
-        ends_of = {tuple(key.values()): rows for key, rows in comparisons(ends, found.run)}
+        ends_of = {tuple(key.values()): rows for key, rows in frames_by_table(ends, found.run)}
         drawn = [
             panels.near_limit(panel, key["tau"], ends_of.get(tuple(key.values()), ends[:0]), styles)
-            for panel, (key, _) in zip(drawn, seating(points, found.run))
+            for panel, (key, _) in zip(drawn, rows_by_table(points, found.run))
         ]
         caption += (
             " A marker is where the threshold that it chose lands on the test rows, which should "
@@ -94,7 +94,7 @@ def _corp(found: Results, palette: Palette) -> Plot | None:
     charts, names = list[Chart](), names_of(found.results)
     parts, specs, titles = [], found.results["spec"].tolist(), Titles(found.results, found.run)
     styles = palette.styles(names.values())
-    for key, positions in seating(found.results, found.run):
+    for key, positions in rows_by_table(found.results, found.run):
         curves: dict[str, Reliability] = {}
         for at in positions:
             if specs[at] not in curves and (curve := reliability(found.scores[at])):
@@ -143,7 +143,7 @@ def _binned(found: Results, palette: Palette) -> Plot:
     styles, titles = palette.styles(points["line"]), Titles(found.results, found.run)
     drawn = [
         panels.binned(_panel_title(titles, key), rows, styles)
-        for key, rows in comparisons(points, found.run)
+        for key, rows in frames_by_table(points, found.run)
     ]
     caption = (
         "Test rows are put in bins by their predicted probability, and each marker shows the share "
@@ -156,7 +156,7 @@ def _binned(found: Results, palette: Palette) -> Plot:
 def confusion(found: Results) -> Plot | None:
     charts, titles, specs = [], Titles(found.results, found.run), found.results["spec"].tolist()
     names = names_of(found.results)
-    for key, positions in seating(found.results, found.run) if found.scores else ():
+    for key, positions in rows_by_table(found.results, found.run) if found.scores else ():
         classes, counts = found.run["data"][key["dataset"]]["classes"], dict[str, Any]()
         for at in positions:
             if (scored := found.scores[at]) and 0 < len(classes) <= MAX_FULL_CLASSES:

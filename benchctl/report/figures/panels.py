@@ -1,4 +1,4 @@
-"""What is drawn in one panel of the standard figures."""
+"""Describe what is drawn in one panel of each standard figure."""
 
 from dataclasses import replace
 

@@ -1,4 +1,4 @@
-"""Which figures a run gets, and the captions of those that have a kind."""
+"""Choose the figures that a run gets, and make each kind with its caption."""
 
 from dataclasses import replace
 from typing import Any
@@ -14,7 +14,7 @@ from benchctl.report.figures.points import PANELS_A_CHART, Plot, paged
 from benchctl.report.figures.ranks import ranks
 from benchctl.report.figures.styles import Palette
 from benchctl.report.naming import names_of
-from benchctl.report.results import Results, seating
+from benchctl.report.results import Results, rows_by_table
 from benchctl.report.selection import narrowed
 from benchctl.report.views import FigureView
 
@@ -64,14 +64,14 @@ def _has(frame: pd.DataFrame, *names: str) -> bool:
 
 def usual_views(found: Results) -> list[FigureView]:
     """List the figures that are drawn unasked, where the run has their columns."""
-    results, n_tables = found.results, len(seating(found.results, found.run))
+    results, n_tables = found.results, len(rows_by_table(found.results, found.run))
     is_paged, is_few = n_tables <= PANELS_A_CHART, n_tables <= _FEW_TABLES
     has_limit, has_probabilities = _has(results, "tau"), "brier" in results
     wanted = {
         "ranks": results["dataset"].nunique() > 1,
         "learning": "train_rows" in results and results["train_rows"].nunique() > 1,
         "regret": is_paged,
-        "regret_bits": is_paged and _has(results, "bits_sent") and _sends_unlike(found),
+        "regret_bits": is_paged and _has(results, "bits_sent") and _traffic_differs(found),
         "regret_dynamic": is_paged,
         "log_error": is_paged,
         "reliability": is_few,
@@ -81,7 +81,7 @@ def usual_views(found: Results) -> list[FigureView]:
     return [FigureView(kind=kind) for kind, is_wanted in wanted.items() if is_wanted]
 
 
-def _sends_unlike(found: Results) -> bool:
+def _traffic_differs(found: Results) -> bool:
     """Tell whether some table's methods differ in their traffic, which is then worth a figure."""
     groups = found.results.groupby([*table_columns(found.run), "repeat"], dropna=False)
     return bool(groups["bits_sent"].nunique().max() > 1)
@@ -98,12 +98,12 @@ def plot_of(found: Results, view: FigureView, is_named: bool) -> Plot | None:
         return None
     shared = plot.charts[0].title if len({chart.title for chart in plot.charts}) == 1 else ""
     caption = f"{shared}. {plot.caption}" if shared and is_named else plot.caption
-    charts = [_as_asked(chart, view, is_named and bool(shared)) for chart in plot.charts]
+    charts = [_with_view_options(chart, view, is_named and bool(shared)) for chart in plot.charts]
     title = plot.title[0].upper() + plot.title[1:]
     return Plot(title, " ".join(caption.split()), charts, plot.points, view.stem, is_named)
 
 
-def _as_asked(chart: Chart, view: FigureView, is_for_print: bool) -> Chart:
+def _with_view_options(chart: Chart, view: FigureView, is_for_print: bool) -> Chart:
     """Apply the view's labels and width. In print, the caption takes the title's place."""
 
     def axis(own: Axis, label: str | None) -> Axis:

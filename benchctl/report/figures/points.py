@@ -1,4 +1,4 @@
-"""What all figures share: means over repeats, the lines through them, and pages of panels."""
+"""Average points over repeats, join them into lines, and deal panels into charts."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ N_VALUES = "n_values"
 
 @dataclass(frozen=True)
 class Plot:
-    """A figure, in as many charts as its panels need, and the points of STEM.csv."""
+    """A plot is a figure, in as many charts as its panels need, with the points of STEM.csv."""
 
     title: str
     caption: str  # how to read it
@@ -59,14 +59,14 @@ def mean_points(frame: pd.DataFrame, run: Record, by: list[str], x: str, y: str)
     columns |= {f"{y}_min": values.min(), f"{y}_max": values.max(), N_VALUES: values.size()}
     points = pd.DataFrame(columns).reset_index()
     column = columns_of(run).get(y) or METRICS.get(y) or Column(y)
-    reach = values.std().to_numpy() * _errors_to_a_side(points, run, column)
+    reach = values.std().to_numpy() * _half_widths(points, run, column)
     low, high = (points[y] + side * reach for side in (-1, 1))
     return points.assign(
         ci_low=low.clip(column.low, column.high), ci_high=high.clip(column.low, column.high)
     )
 
 
-def _errors_to_a_side(points: pd.DataFrame, run: Record, column: Column) -> Any:
+def _half_widths(points: pd.DataFrame, run: Record, column: Column) -> Any:
     """Find each interval's half-width in standard deviations, with Nadeau and Bengio's variance."""
     data = run["data"]
     ratio = points["dataset"].map({name: test_ratio(data[name], column) for name in data})

@@ -1,4 +1,4 @@
-"""The critical-difference diagram."""
+"""Make the critical-difference diagram of the methods' mean ranks across data sets."""
 
 from itertools import combinations
 

@@ -1,4 +1,4 @@
-"""Drawing charts in other processes, which come from a fork server of their own.
+"""Draw charts in other processes, which come from a fork server of their own.
 
 There matplotlib can load while the trials run, no setting of a notebook reaches it, and no
 failure of it can end the command.

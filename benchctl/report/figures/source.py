@@ -1,4 +1,4 @@
-"""The points of a figure of one column against another, from the results or the curves."""
+"""Find the points of a figure of one column against another, in the results or the curves."""
 
 import numpy as np
 import pandas as pd
@@ -6,7 +6,7 @@ import pandas as pd
 from benchctl.report.declared import columns_of, identity, table_columns
 from benchctl.report.figures.points import N_VALUES, mean_points
 from benchctl.report.naming import names_of
-from benchctl.report.results import NO_RESULT, Results, comparisons, row_keys
+from benchctl.report.results import NO_RESULT, Results, frames_by_table, row_keys
 from benchctl.report.selection import parameters
 from benchctl.report.tables.facts import shown_interval
 from benchctl.report.views import FigureView
@@ -38,12 +38,14 @@ def points_of(found: Results, view: FigureView) -> pd.DataFrame:
         if missing := [name for name in (x, y) if name not in results]:
             ends = found.curves.drop_duplicates(keys := identity(run), keep="last")
             results = results.merge(ends[[*keys, *missing]], how="left", on=keys)
-        points = _with_summary(mean_points(_complete(results, by, y), run, by, x, y), found, y)
+        points = _with_table_intervals(
+            mean_points(_complete(results, by, y), run, by, x, y), found, y
+        )
         rest = results[results[x].isna()]
     if len(rest) and y in rest:
         level = _complete(rest.assign(**{x: 0.0}), by, y)
         points = pd.concat([points, mean_points(level, run, by, x, y).assign(**{x: None})])
-    parts = [rows.assign(**key) for key, rows in comparisons(points, run)]
+    parts = [rows.assign(**key) for key, rows in frames_by_table(points, run)]
     return pd.concat(parts, ignore_index=True) if parts else points
 
 
@@ -77,7 +79,7 @@ def _until_failure(
     return curves[~(curves[step].to_numpy(float) > last.to_numpy(float))]
 
 
-def _with_summary(points: pd.DataFrame, found: Results, y: str) -> pd.DataFrame:
+def _with_table_intervals(points: pd.DataFrame, found: Results, y: str) -> pd.DataFrame:
     """Take the intervals that the tables show, which for a rate are exact."""
     keys, run = [*table_columns(found.run), "spec"], found.run
     rows, columns = found.summary[found.summary["metric"] == y], columns_of(run)

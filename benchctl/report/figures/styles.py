@@ -1,4 +1,4 @@
-"""Each method's colour, marker and dashes. They follow from its name, unless two would clash."""
+"""Give each method a colour, marker and dashes. They follow from its name, unless two clash."""
 
 import hashlib
 from collections import Counter
@@ -70,7 +70,7 @@ _CHOSEN = {
 
 
 class Palette:
-    """The looks of a run's methods. No two share a colour, while there are colours left."""
+    """A palette styles a run's methods. No two share a colour, while there are colours left."""
 
     def __init__(self, labels: Iterable[str]) -> None:
         heads = {head_of(label) for label in labels}
@@ -103,7 +103,7 @@ class Palette:
 
 
 def _distinct(wanted: list[str], choices: list[str]) -> list[str]:
-    """Grant each wish that is the first for its value. The others get what is least used."""
+    """Replace each repeated value of `wanted` with the choice that is least used."""
     uses = Counter(dict.fromkeys(wanted, 1))
     granted = []
     for at, wish in enumerate(wanted):

@@ -1,1 +1,1 @@
-"""The result folder on disk."""
+"""Read and write the result folder on disk."""

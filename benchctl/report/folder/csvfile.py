@@ -1,4 +1,4 @@
-"""CSV at full precision, in which users' text is never taken for a formula."""
+"""Read and write CSV at full precision, so that users' text is never taken for a formula."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -52,7 +52,7 @@ def _holds_text(values: pd.Series) -> bool:
 
 
 def _labels(values: pd.Series) -> pd.Series:
-    """Make numbers of labels that would be written back as they are, and else text, as of 007."""
+    """Turn labels into numbers if all would be written back as they are; 007 stays text."""
     codes, distinct = pd.factorize(values)
     texts = [*map(_label_text, distinct.tolist()), ""]  # an empty cell's code is -1
     if not all(map(_is_plain_number, filter(None, texts))):
@@ -132,7 +132,7 @@ def read_csv(path: Path, needed: list[str], columns: Columns) -> pd.DataFrame:
 
 
 def _parsed(words: Words, kind: str, place: Place) -> pd.Series:
-    """Python parses the numbers, since pandas does not give back every float exactly."""
+    """Parse a column's cells in Python, since pandas does not give back every float exactly."""
     values = np.array(words.values, object)
     for code, cell in enumerate(words.values if kind in _PARSERS else ()):
         try:

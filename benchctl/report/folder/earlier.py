@@ -1,4 +1,4 @@
-"""Keeping a folder's last run under earlier/N when another takes its place."""
+"""Keep a folder's last run under earlier/N when another takes its place."""
 
 import logging
 import os

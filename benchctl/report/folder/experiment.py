@@ -1,4 +1,4 @@
-"""Writing and amending a folder's experiment.toml."""
+"""Write and amend a folder's experiment.toml."""
 
 import os
 import tomllib

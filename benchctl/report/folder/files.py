@@ -1,4 +1,4 @@
-"""A result folder's data files: how they are read, and how they replace an earlier run's."""
+"""Read a result folder's data files, and write them in place of an earlier run's."""
 
 import json
 import logging
@@ -41,16 +41,16 @@ def read_folder(folder: Path, predictions: bool = True) -> Results:
     tables = {
         name: _read_table(folder, name, run)
         for name in names
-        if name in _NEEDED_TABLES or _holds(folder, f"{name}.csv", run)
+        if name in _NEEDED_TABLES or _has_file(folder, f"{name}.csv", run)
     }
-    if _holds(folder, SCORES, run):
+    if _has_file(folder, SCORES, run):
         return Results(**tables, run=run, scores=read_scores(folder / SCORES, tables["results"]))
     if SCORES in run["files"]:
         log.warning("%s is missing, so nothing can be tested over the test rows", folder / SCORES)
     return Results(**tables, run=run)
 
 
-def _holds(folder: Path, name: str, run: Record) -> bool:
+def _has_file(folder: Path, name: str, run: Record) -> bool:
     return name in run["files"] and (folder / name).exists()
 
 
@@ -102,7 +102,7 @@ def claim_folder(folder: Path, n_models: int = 0) -> None:
         names |= {_PREDICTIONS, f"{_MODELS}index.json"}
         names |= {f"{_MODELS}{n}.{kind}" for n in range(n_models) for kind in ("json", "npz")}
     with locked(folder):
-        _refuse_strangers(OwnedFolder(folder, earlier_record(folder).get("files", ())), names)
+        _refuse_foreign_files(OwnedFolder(folder, earlier_record(folder).get("files", ())), names)
 
 
 def earlier_record(folder: Path) -> Record:
@@ -112,7 +112,7 @@ def earlier_record(folder: Path) -> Record:
     return {}
 
 
-def _refuse_strangers(folder: OwnedFolder, names: Iterable[str]) -> None:
+def _refuse_foreign_files(folder: OwnedFolder, names: Iterable[str]) -> None:
     for name in sorted(names):
         if folder.is_strangers(name):
             raise InputError(
@@ -139,12 +139,12 @@ def write_folder(
     earlier = earlier_record(folder)
     owned = OwnedFolder(folder, earlier.get("files", ()), keep)
     files, shown = _data_files(found), set(earlier.get("presented", ()))
-    _refuse_strangers(owned, [*files, RECORD, *DOCUMENTS])
+    _refuse_foreign_files(owned, [*files, RECORD, *DOCUMENTS])
     files |= {name: each for name, each in (extras or {}).items() if owned.may_write(name)}
     spared = set()
     if is_rereport:
         spared = (owned.ours - shown - _DATA_FILES) | {_PREDICTIONS}
-    elif earlier and _is_same(folder, earlier, found):
+    elif earlier and _holds_same_run(folder, earlier, found):
         spared = {name for name in owned.ours if name.startswith((_MODELS, _PREDICTIONS))}
     elif earlier and not overwrite:
         keep_earlier(owned, earlier["command"])
@@ -154,7 +154,7 @@ def write_folder(
     return owned, replace(found, run=run)
 
 
-def _is_same(folder: Path, earlier: Record, found: Results) -> bool:
+def _holds_same_run(folder: Path, earlier: Record, found: Results) -> bool:
     """Tell whether the folder holds the same trials on the same data, with the same results."""
 
     def about(run: Record) -> list[object]:

@@ -1,4 +1,4 @@
-"""Bringing an older result folder to today's format, once, as it is opened.
+"""Bring an older result folder to the current format, once, as it is opened.
 
 No other module knows an older format. Format 1 declared no columns and stored no test scores.
 """
@@ -52,7 +52,7 @@ _CUT_DOWN = r"(LIBSVM trained on a sample of [^.]*|one oob round[^.]*)"
 
 
 def migrated_record(run: Record) -> Record:
-    """Return the record with every key of today's. A fact that it does not hold is None."""
+    """Return the record with every key of the current format. A fact that it lacks is None."""
     for version, migrate in ((1, _to_2), (2, _to_3)):
         run = migrate(run) if run["format_version"] <= version else run
     return run

@@ -1,4 +1,4 @@
-"""Which files of a folder are ours: those that its run.json lists. No other is ever touched."""
+"""Write and remove only our own files in a folder: those that its run.json lists."""
 
 import json
 import logging
@@ -23,7 +23,7 @@ def record_bytes(record: dict[str, Any]) -> bytes:
 
 
 class OwnedFolder:
-    """A folder and our files in it. Their names are relative to it, with forward slashes."""
+    """This tracks our files in a folder. Their names are relative to it, with forward slashes."""
 
     def __init__(
         self, path: Path, listed: Iterable[str], keep: Iterable[Path] = (), record: str = RECORD

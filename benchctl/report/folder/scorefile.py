@@ -1,4 +1,4 @@
-"""scores.npz: every trial's test scores and labels, exactly, with each distinct array held once.
+"""Store every trial's exact test scores and labels in scores.npz, each distinct array once.
 
 Its member `index` is JSON: for each trial its identity, threshold and kind of score, and for each
 of its arrays a member's name, a start and a length. The members are named for their type.
@@ -48,7 +48,7 @@ class _Pool:
 
 
 def _narrowed(values: Array) -> Array:
-    """Convert them to the smallest type that loses nothing."""
+    """Convert an array to the smallest type that loses nothing."""
     with np.errstate(all="ignore"):
         for kind in _NARROW_TYPES:
             if all(np.array_equal(part.astype(kind), part) for part in (values[:8], values)):

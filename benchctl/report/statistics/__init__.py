@@ -1,1 +1,1 @@
-"""Which methods differ, and by how much."""
+"""Find which methods differ, and by how much."""

@@ -1,4 +1,4 @@
-"""Comparing methods across data sets. Each data set gives a method one number, its mean.
+"""Compare methods across data sets. Each data set gives a method one number, its mean.
 
 Every pair gets the signed-rank test, with Holm's correction (Benavoli, Corani and Mangili, 2016).
 Mean ranks only describe, because they change with the other methods present.
@@ -18,7 +18,7 @@ from benchctl.metrics.columns import Column
 from benchctl.metrics.intervals import LEVEL, holm, over_repeats, subtract
 from benchctl.metrics.metric import tested_as
 from benchctl.report.declared import ACROSS, Record, columns_of
-from benchctl.report.results import NO_RESULT, Key, row_keys, seating
+from benchctl.report.results import NO_RESULT, Key, row_keys, rows_by_table
 from benchctl.report.statistics.ranks import midranks, signed_rank_p
 
 DIFFERENCE, LOG_RATIO = "difference", "log ratio"
@@ -26,7 +26,7 @@ DIFFERENCE, LOG_RATIO = "difference", "log ratio"
 
 @dataclass(frozen=True)
 class Contest:
-    """One metric in one setting, with a row for each data set and a column for each method."""
+    """This holds one metric in one setting, with a row per data set and a column per method."""
 
     setting: Key
     metric: Column
@@ -37,7 +37,7 @@ class Contest:
 
     @cached_property
     def pairs(self) -> list[dict[str, Any]]:
-        """The rows of across.csv."""
+        """Compare every pair of methods, as the rows of across.csv."""
         rows = [self._pair(*places) for places in combinations(range(len(self.specs)), 2)]
         adjusted = holm(np.array([row["p_value"] for row in rows]))
         return [row | {"p_holm": p} for row, p in zip(rows, adjusted.tolist())]
@@ -68,7 +68,7 @@ class Contest:
         }
 
     def pair(self, first: str, second: str) -> dict[str, Any]:
-        """Return their row, as `first` sees it."""
+        """Return the comparison of two methods, as `first` sees it."""
         row = next(r for r in self.pairs if {r["first"], r["second"]} == {first, second})
         if row["first"] == first:
             return row
@@ -81,7 +81,7 @@ class Contest:
 
     @cached_property
     def ranks(self) -> pd.DataFrame:
-        """The ranks of the methods that ran on most data sets, on those where all of them ran."""
+        """Rank the methods that ran on most data sets, on those where all of them ran."""
         is_known = ~np.isnan(self.losses)
         is_ranked = is_known.mean(axis=0) > 0.5
         complete = self.losses[is_known[:, is_ranked].all(axis=1)][:, is_ranked]
@@ -91,7 +91,7 @@ class Contest:
 
     @cached_property
     def mean_ranks(self) -> dict[str, float]:
-        """Each ranked method's mean rank, the best first."""
+        """Map each ranked method to its mean rank, the best first."""
         return self.ranks.mean().sort_values(kind="stable").to_dict()
 
     @property
@@ -122,7 +122,7 @@ def _rank_sum(excess: Array) -> float:
 def contests(
     results: pd.DataFrame, run: Record, metrics: Iterable[str] | None = None
 ) -> Iterator[Contest]:
-    """Yield one for each setting and metric that has two data sets and two methods."""
+    """Yield a contest for each setting and metric that has two data sets and two methods."""
     if results["dataset"].nunique() < 2:
         return
     columns = columns_of(run)
@@ -141,8 +141,8 @@ def contests(
 def _tables_by_setting(
     results: pd.DataFrame, run: Record
 ) -> list[tuple[Key, list[tuple[Key, list[int]]]]]:
-    """Group the tables. A part of the setting that only follows the data set parts none."""
-    tables, names = seating(results, run), dict[str, str]()
+    """Group the tables by setting, ignoring the parts of it that only follow the data set."""
+    tables, names = rows_by_table(results, run), dict[str, str]()
     for name, facts in run["data"].items():
         names.setdefault(facts["sha256"], name)  # the same rows under two names count once
     varying = [
@@ -196,7 +196,7 @@ def mean_ranks(summary: pd.DataFrame, run: Record, found: list[Contest]) -> list
     }
     columns, rows = columns_of(run), row_keys(summary, ["metric", "spec"])
     ranked = [np.nan] * len(summary)
-    for key, places in seating(summary, run) if ranks else ():
+    for key, places in rows_by_table(summary, run) if ranks else ():
         for at in places:
             metric, spec = rows[at]
             ranked[at] = ranks.get((*key.values(), tested_as(columns[metric]), spec), np.nan)

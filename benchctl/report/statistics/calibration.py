@@ -1,4 +1,4 @@
-"""CORP reliability diagrams, after Dimitriadis, Gneiting and Jordan (2021).
+"""Fit CORP reliability diagrams, after Dimitriadis, Gneiting and Jordan (2021).
 
 The labels are fitted to the probabilities p by isotonic regression, which gives the frequencies
 q. `metrics/decomposition.py` defines MCB, DSC and UNC from them.
@@ -28,7 +28,7 @@ _LABELS_AT_ONCE = 2**19
 
 @dataclass(frozen=True)
 class Reliability:
-    """A line through (`probability`, `frequency`), and the pointwise 90% band of calibrated ones.
+    """A diagram has a line of `frequency` by `probability`, and calibration's pointwise 90% band.
 
     The draws take rows as independent, so rows in groups get no band and no `calibration_p`.
     """
@@ -142,7 +142,7 @@ def _consistent_draws(p: Array, tie_starts: Array, shown: Array) -> tuple[Array,
 def _pooled_draws(
     is_positive: Array, p: Array, tie_starts: Array, shown: Array
 ) -> tuple[float, Array, Array]:
-    """Do the same on pools of neighbouring rows, which have their mean p, so that many cost little.
+    """Draw labels for pools of neighbouring rows at their mean p, so that many rows cost little.
 
     The first value is the MCB of the real labels on those pools.
     """

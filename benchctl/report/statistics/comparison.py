@@ -1,4 +1,4 @@
-"""One table's trials by method, and which comparisons its splits allow."""
+"""Arrange one table's trials by method, and make the comparisons that its splits allow."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -16,7 +16,7 @@ from benchctl.metrics.metric import Metric
 from benchctl.metrics.test_rows import RowEvidence, RowMean
 from benchctl.model.scored import Scored
 from benchctl.report.declared import Columns, Record, columns_of, unit_columns
-from benchctl.report.results import Key, row_keys, seating
+from benchctl.report.results import Key, row_keys, rows_by_table
 
 SPLITS, TEST_ROWS, ORDERS = "splits", "test rows", "orders"
 UNEQUAL = "unequal work"  # one of the two was cut down, so there is no test
@@ -43,7 +43,10 @@ class Comparison:
 
 @dataclass
 class Trials:
-    """A unit is a repeat, or a repeat's fold. A method may lack some, or have failed in them."""
+    """This holds one table's trials, by method and unit.
+
+    A unit is a repeat, or a repeat's fold. A method may lack some, or have failed in them.
+    """
 
     facts: dict[str, Any]  # of the data set, from run.json
     declared: Columns
@@ -63,7 +66,7 @@ class Trials:
 
     @cached_property
     def has_one_test_set(self) -> bool:
-        """Whether all units test the same rows. A generated stream's differ in their labels."""
+        """Tell whether all units test the same rows. A generated stream's differ in labels."""
         if len(self.units) == 1 or not self.facts["same_test_rows"]:
             return len(self.units) == 1
         every = [each for repeats in self.scores.values() for each in repeats]
@@ -92,7 +95,7 @@ class Trials:
         return self._evidence[spec, name]
 
     def pooled(self, spec: str, name: str) -> RowMean | None:
-        """Return the same of a rate over the test rows of all splits."""
+        """Return what each test row adds to a rate, over the test rows of all splits."""
         metric = self._testable(spec, name) if self.test_ratio(name) else None
         return metric.pooled(self.scores[spec]) if metric and metric.is_rate else None
 
@@ -130,7 +133,7 @@ def trials_by_table(
     cuts = [re.sub(r"of [\d,]+ rows", "", text) for text in results["cut_down"]]
     units, specs = row_keys(results, unit_columns(run)), results["spec"].tolist()
     declared = columns_of(run)
-    for key, rows in seating(results, run):
+    for key, rows in rows_by_table(results, run):
         places = {unit: place for place, unit in enumerate(dict.fromkeys(units[at] for at in rows))}
         positions = {specs[at]: np.full(len(places), -1) for at in rows}
         scored: dict[str, list[Scored]] = {spec: [] for spec in positions}

@@ -1,4 +1,4 @@
-"""confusion.csv: how many test rows of each class got each prediction."""
+"""Count how many test rows of each class got each prediction, for confusion.csv."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""Every pair of a table's methods, and those that cannot be told from the best."""
+"""Compare every pair of a table's methods, and find those that cannot be told from the best."""
 
 import math
 from dataclasses import dataclass

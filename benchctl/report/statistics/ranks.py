@@ -1,4 +1,4 @@
-"""Tests on ranks, whose unit is a data set (Demšar, 2006).
+"""Test methods by their ranks, with each data set as one observation (Demšar, 2006).
 
 SciPy's exact signed-rank test takes no ties, which error rates on small test sets often have, and
 `scipy.stats` is slow to import. The tests compare these functions with it.

@@ -1,4 +1,4 @@
-"""summary.csv, with a row for each table, method and metric; and pairs.csv."""
+"""Make summary.csv, with a row for each table, method and metric, and pairs.csv."""
 
 import math
 from collections.abc import Sequence
@@ -43,7 +43,7 @@ TIME_FOLDS = (
 def summarise(
     results: pd.DataFrame, run: Record, scores: Sequence[Scored | None] = ()
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Make both tables. Seconds stay out, so that a command always gives the same files."""
+    """Make the summary and the pairs. Seconds stay out, so that a command's files never vary."""
     table_keys = table_columns(run)
     keys, columns = [*table_keys, "method", "spec", "name"], columns_of(run)
     about = [dict(zip(keys, row)) for row in row_keys(results, keys)]
@@ -58,7 +58,7 @@ def summarise(
             if columns[metric].kind != "flag" and tested_as(columns[metric]) == metric
         }
         cells = {
-            metric: _of_metric(design, columns[metric], reference, found)
+            metric: _metric_rows(design, columns[metric], reference, found)
             for metric in run["metrics"]
             if metric == ERROR.name
             or any(not np.isnan(design.values(s, metric)).all() for s in methods)
@@ -77,16 +77,18 @@ def _pair_row(metric: str, pair: Pair) -> dict[str, Any]:
     return {column.name: value for column, value in zip(PAIRS, values)}
 
 
-def _of_metric(
+def _metric_rows(
     design: Trials, column: Column, reference: str | None, pairs: dict[str, list[Pair]]
 ) -> dict[str, dict[str, Any]]:
     metric, tested = column.name, tested_as(column)
     marks = among_best(design, tested, pairs[tested]) if pairs.get(tested) else {}
     rows = {}
     for spec in design.positions:
-        row = {"metric": metric, "among_best": marks.get(spec)} | _of_values(design, spec, column)
+        row = {"metric": metric, "among_best": marks.get(spec)} | _mean_and_spread(
+            design, spec, column
+        )
         if reference is not None and spec != reference:
-            row |= _against(design, spec, reference, metric)
+            row |= _against_reference(design, spec, reference, metric)
         if evidence := design.evidence(spec, metric) or design.pooled(spec, metric):
             row["test_ci_low"], row["test_ci_high"] = evidence.interval()
         rows[spec] = row
@@ -94,7 +96,7 @@ def _of_metric(
     return {spec: row | {"p_holm": p} for (spec, row), p in zip(rows.items(), adjusted)}
 
 
-def _of_values(design: Trials, spec: str, column: Column) -> dict[str, Any]:
+def _mean_and_spread(design: Trials, spec: str, column: Column) -> dict[str, Any]:
     values = design.values(spec, column.name)[design.positions[spec] >= 0]
     known, notes = values[~np.isnan(values)], []
     if design.facts["same_test_rows"] and design.has_one_test_set and len(values) > 1:
@@ -140,7 +142,7 @@ def _n_counted(design: Trials, rate: Metric) -> float:
     return float(design.facts[fact] or max(map(np.nanmax, sizes)))
 
 
-def _against(design: Trials, spec: str, reference: str, metric: str) -> dict[str, Any]:
+def _against_reference(design: Trials, spec: str, reference: str, metric: str) -> dict[str, Any]:
     found = over_repeats(design.differences(spec, reference, metric), design.test_ratio(metric))
     if design.cut_down[spec] != design.cut_down[reference]:
         return {"diff": found.value}

@@ -1,1 +1,1 @@
-"""The tables and verdicts that people read."""
+"""Make the tables and verdicts that people read."""

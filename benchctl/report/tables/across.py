@@ -1,4 +1,4 @@
-"""The verdict across data sets, and its two tables: the data sets, and the pairs of methods."""
+"""Make the verdict across data sets, a table of the data sets, and one of the pairs of methods."""
 
 import math
 from dataclasses import replace
@@ -19,7 +19,7 @@ def across_tables(contest: Contest, every: list[Facts]) -> list[Table]:
     tables = [replace(table, stem=f"across {key_text(setting)}", brief=table.header)]
     if contest.specs[2:]:
         tables.append(
-            replace(_of_pairs(contest, names_in(every)), stem=f"wins {key_text(setting)}")
+            replace(_pairs_table(contest, names_in(every)), stem=f"wins {key_text(setting)}")
         )
     return tables
 
@@ -56,7 +56,7 @@ def by_data_set(contest: Contest, every: list[Facts]) -> Table:
     )
 
 
-def _of_pairs(contest: Contest, names: dict[str, str]) -> Table:
+def _pairs_table(contest: Contest, names: dict[str, str]) -> Table:
     def cell(first: str, second: str) -> Cell:
         if not (pair := contest.pair(first, second))["n"]:
             return Cell("")
@@ -87,9 +87,9 @@ def _verdict(contest: Contest, names: dict[str, str], every: list[Facts]) -> lis
             f"{'share' if leaders[1:] else 'has'} the best mean rank on {contest.metric.title} "
             f"({ranks[best]:.2f} among {len(ranks)} methods)."
         )
-    sentences.append(_compared(contest, best, rival, names))
+    sentences.append(_comparison_text(contest, best, rival, names))
     if (own := every[0].own) and own in others and own != rival:
-        sentences.append(_compared(contest, own, best, names))
+        sentences.append(_comparison_text(contest, own, best, names))
     n_pairs = sum(not math.isnan(pair["p_value"]) for pair in contest.pairs)
     if len(contest.keys) < (fewest := fewest_data_sets(max(n_pairs, 1))):
         need = f"{len(contest.specs)} methods need {fewest}"
@@ -107,7 +107,7 @@ def _relation(contest: Contest, first: str, second: str) -> str:
     return "beats" if contest.pair(first, second)["leader"] == first else "loses to"
 
 
-def _compared(contest: Contest, first: str, second: str, names: dict[str, str]) -> str:
+def _comparison_text(contest: Contest, first: str, second: str, names: dict[str, str]) -> str:
     pair, title = contest.pair(first, second), contest.metric.title
     if math.isnan(pair["p_value"]):
         return f"{names[first]} and {names[second]} share too few data sets for a test."

@@ -1,4 +1,4 @@
-"""A run's tables: one for each data set and setting, those across data sets, and the user's."""
+"""Make a run's tables: one per data set and setting, those across data sets, and the user's."""
 
 import logging
 import math
@@ -26,12 +26,12 @@ def build_tables(found: Results) -> list[Table]:
     tuned, n_groups, tables = notes.tuned_names(found), notes.test_groups(found), []
     for facts in every:
         rows = notes.about_rows(facts, n_groups.get(tuple(facts.key.values()), []))
-        table = _of_setting(facts, titles(facts.key), [rows, *notes.chosen(facts, tuned)])
+        table = _setting_table(facts, titles(facts.key), [rows, *notes.chosen(facts, tuned)])
         tables.append(replace(table, stem=titles.short(facts.key)))
     metric = tested_as(every[0].columns[run["metric"]])
     for contest in contests(found.results, run, [metric]):
         tables += across_tables(contest, every)
-    tables = _with_files(tables)
+    tables = _with_file_stems(tables)
     for view in TableView.of_run(run):
         try:
             tables.append(named_table(found, view))
@@ -40,7 +40,7 @@ def build_tables(found: Results) -> list[Table]:
     return tables
 
 
-def _with_files(tables: list[Table]) -> list[Table]:
+def _with_file_stems(tables: list[Table]) -> list[Table]:
     """Give each table a file of its own, unless table.tex is that already."""
     stems = [re.sub(r"[^\w.]+", "_", table.stem).strip("_.")[:60] or "_" for table in tables]
     if len({stem.lower() for stem in stems}) < len(stems):
@@ -51,7 +51,7 @@ def _with_files(tables: list[Table]) -> list[Table]:
     ]
 
 
-def _of_setting(facts: Facts, title: str, opening: list[str]) -> Table:
+def _setting_table(facts: Facts, title: str, opening: list[str]) -> Table:
     metric, shown, declared = facts.run["metric"], facts.run["shown"], facts.columns
     trials = [trial for repeats in facts.trials.values() for trial in repeats]
     shown = shown if metric in shown else [metric, *shown]

@@ -1,4 +1,4 @@
-"""The tables that people read, as plain text cells. Each format then escapes and marks them."""
+"""Hold a table as plain text cells, which each format then escapes and marks."""
 
 import math
 from dataclasses import dataclass, field
@@ -30,7 +30,7 @@ class Table:
     brief: list[str] = field(default_factory=list)  # headings whose details a terminal leaves out
 
     def legend(self, best: str = "Bold") -> list[str]:
-        """Explain the marks that it has. `best` is how the format shows the best value."""
+        """Explain the table's marks. `best` is how the format shows the best value."""
         cells = [cell for row in self.rows for cell in row]
         parts = [f"{best} marks the best mean"] * any(cell.is_best for cell in cells)
         if any(cell.is_close for cell in cells):

@@ -1,4 +1,4 @@
-"""What is known of the table of one data set and setting, and its cells for one metric."""
+"""Gather what is known of one data set and setting, and make its cells for a metric."""
 
 import math
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ from benchctl.metrics.columns import Column
 from benchctl.metrics.metric import Metric, tested_as
 from benchctl.report.declared import Columns, Record, columns_of, table_columns
 from benchctl.report.naming import names_of
-from benchctl.report.results import NO_RESULT, Key, Results, seating
+from benchctl.report.results import NO_RESULT, Key, Results, rows_by_table
 from benchctl.report.tables.cells import Cell, interval, number
 
 Row = dict[str, Any]
@@ -45,13 +45,13 @@ class Facts:
 
     @property
     def own(self) -> str | None:
-        """The method that the family is about."""
+        """Return the SPEC of the method that the family is about, if the table has it."""
         wanted = self.run["own_method"]
         return next((s for s, rows in self.trials.items() if rows[0]["method"] == wanted), None)
 
     @cached_property
     def incomplete(self) -> set[str]:
-        """The methods that failed in some repeat."""
+        """Return the methods that failed in some repeat."""
         return {s for s, ts in self.trials.items() if any(t["status"] in NO_RESULT for t in ts)}
 
     @cached_property
@@ -60,7 +60,7 @@ class Facts:
 
     @cached_property
     def cut_down(self) -> set[str]:
-        """The methods that had fewer rows or rounds than the others."""
+        """Return the methods that had fewer rows or rounds than the others."""
         return {s for s, ts in self.trials.items() if any(t["cut_down"] for t in ts)}
 
     def status(self, spec: str) -> str:
@@ -146,6 +146,6 @@ def _by_table(frame: pd.DataFrame, run: Record) -> dict[tuple[Any, ...], list[Ro
         return {}
     columns = [frame[name].to_numpy(object, na_value=math.nan).tolist() for name in frame]
     rows = [dict(zip(frame.columns, values)) for values in zip(*columns)]
-    is_pairs = "spec" not in frame  # its rows are seated already
-    seats = seating(frame, run, has_guests=not is_pairs)
-    return {tuple(key.values()): [rows[at] for at in places] for key, places in seats}
+    is_pairs = "spec" not in frame  # each of its rows names its table already
+    tables = rows_by_table(frame, run, shares_own_rule=not is_pairs)
+    return {tuple(key.values()): [rows[at] for at in places] for key, places in tables}

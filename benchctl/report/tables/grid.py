@@ -1,4 +1,4 @@
-"""One metric of several tables, with a row for each data set or setting."""
+"""Tabulate one metric, with a row for each data set or setting."""
 
 from dataclasses import replace
 
@@ -45,7 +45,7 @@ def _cells(facts: Facts, metric: str) -> dict[str, Cell]:
 
 
 def with_intervals(table: Table, is_wanted: bool = True) -> Table:
-    """Say what the small print is, or take it out."""
+    """Add the note that explains a table's intervals, or take the intervals out."""
     if not is_wanted:
         return replace(table, rows=[[replace(c, detail="") for c in row] for row in table.rows])
     has_any = any(cell.detail for row in table.rows for cell in row)

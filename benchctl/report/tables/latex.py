@@ -1,4 +1,4 @@
-"""Tables as LaTeX that needs only booktabs, and fits the 345 pt of the article class's text.
+"""Write tables as LaTeX that needs only booktabs, and fits the article class's 345 pt of text.
 
 Widths are estimated from above. A table gets the roomiest layout that fits, and where none does,
 its columns are dealt out over several tables.
@@ -63,11 +63,11 @@ _LAYOUTS = (
 
 def latex(tables: list[Table]) -> str:
     noted = (replace(table, notes=table.legend() + table.notes) for table in tables)
-    parts = (_environment(*part) for table in noted for part in _fitted(table))
+    parts = (_environment(*part) for table in noted for part in _split_to_fit(table))
     return "% Needs \\usepackage{booktabs}.\n" + "\n".join(parts)
 
 
-def _spelled(character: str) -> str:
+def _safe_character(character: str) -> str:
     """Return the character itself, or its code point if pdflatex would stop at it."""
     if character in _ESCAPES or character in _LETTERS or " " <= character <= "~":
         return character
@@ -76,15 +76,15 @@ def _spelled(character: str) -> str:
     return character if is_latin else f"<U+{ord(character):04X}>"
 
 
-def _plain(text: str) -> str:
-    return "".join(map(_spelled, unicodedata.normalize("NFC", text)))
+def _safe_text(text: str) -> str:
+    return "".join(map(_safe_character, unicodedata.normalize("NFC", text)))
 
 
-def _text(text: str) -> str:
-    return re.sub("-(?=-)", "-{}", "".join(_ESCAPES.get(each, each) for each in _plain(text)))
+def _escaped(text: str) -> str:
+    return re.sub("-(?=-)", "-{}", "".join(_ESCAPES.get(each, each) for each in _safe_text(text)))
 
 
-def _prose(text: str) -> str:
+def _breakable(text: str) -> str:
     """Escape the text, and let a line break inside a long word, best after punctuation."""
 
     def pieces(word: str) -> list[str]:
@@ -92,7 +92,7 @@ def _prose(text: str) -> str:
             return [word]
         return re.findall(rf"[^,:/=]{{1,{_WORD_LETTERS}}}[,:/=]?|.", word)
 
-    words = (map(_text, pieces(word)) for word in _plain(text).split())
+    words = (map(_escaped, pieces(word)) for word in _safe_text(text).split())
     return " ".join(r"\allowbreak{}".join(word) for word in words)
 
 
@@ -108,7 +108,7 @@ def _ems(text: str, is_bold: bool = False) -> float:
             return 0.5
         return 0.56 if character.islower() and character not in "mw" else 0.84
 
-    return sum(map(width, _plain(text))) * (1.16 if is_bold else 1)
+    return sum(map(width, _safe_text(text))) * (1.16 if is_bold else 1)
 
 
 def _parts(cell: Cell) -> list[str]:
@@ -116,7 +116,7 @@ def _parts(cell: Cell) -> list[str]:
 
 
 def _heading_lines(heading: str) -> list[str]:
-    lines = textwrap.wrap(_plain(heading), _HEADING_LETTERS, break_long_words=False)
+    lines = textwrap.wrap(_safe_text(heading), _HEADING_LETTERS, break_long_words=False)
     return [part for line in lines for part in textwrap.wrap(line, _CELL_LETTERS)]
 
 
@@ -142,7 +142,7 @@ def _fits(table: Table, layout: _Layout) -> bool:
     return _room_for_names(table, layout) >= min(_name_width(table, layout), _NAME_WIDTH)
 
 
-def _fitted(table: Table) -> Iterator[tuple[Table, _Layout]]:
+def _split_to_fit(table: Table) -> Iterator[tuple[Table, _Layout]]:
     """Cut a table into parts that fit. The last has the verdict and the notes."""
     layout = next((layout for layout in _LAYOUTS if _fits(table, layout)), _LAYOUTS[1])
     blocks = fitting_blocks(table, lambda block: _fits(block, layout))
@@ -168,7 +168,7 @@ def _stack(lines: list[str], anchor: str) -> str:
 
 
 def _number_cell(cell: Cell, layout: _Layout) -> str:
-    first, *rest = (_text(part).replace("-", "$-$") for part in _parts(cell))
+    first, *rest = (_escaped(part).replace("-", "$-$") for part in _parts(cell))
     first = rf"\textbf{{{first}}}" if cell.is_best else first
     first += r"\rlap{$^{\approx}$}" * cell.is_close  # it overhangs, so the digits stay aligned
     lines = [first, *(rf"{{\{layout.small_size} {part}}}" for part in rest)]
@@ -181,9 +181,9 @@ def _environment(table: Table, layout: _Layout) -> str:
 
     def name(cell: Cell) -> str:
         text = " ".join(_parts(cell))
-        return rf"\raggedright {_prose(text)}" if is_wrapped else _text(text)
+        return rf"\raggedright {_breakable(text)}" if is_wrapped else _escaped(text)
 
-    header = [_stack(list(map(_text, _heading_lines(each))), "b") for each in table.header]
+    header = [_stack(list(map(_escaped, _heading_lines(each))), "b") for each in table.header]
     rows = [[name(row[0]), *(_number_cell(cell, layout) for cell in row[1:])] for row in table.rows]
     paragraphs = [" ".join(each) for each in (table.verdict, table.notes) if each]
     label = re.sub(r"[^\w.-]", "-", table.stem, flags=re.ASCII)
@@ -191,7 +191,7 @@ def _environment(table: Table, layout: _Layout) -> str:
     lines = [
         r"\begin{table}[htbp]",
         rf"\centering\{layout.size}\setlength{{\tabcolsep}}{{{layout.padding}pt}}\sloppy",
-        rf"\caption{{{_prose(table.title)}}}" + rf"\label{{tab:{label}}}" * table.is_named,
+        rf"\caption{{{_breakable(table.title)}}}" + rf"\label{{tab:{label}}}" * table.is_named,
         rf"\begin{{tabular}}{{@{{}}{first_column}{'r' * len(table.header[1:])}}}",
         r"\toprule",
         " & ".join(header) + r" \\",
@@ -200,7 +200,7 @@ def _environment(table: Table, layout: _Layout) -> str:
         r"\bottomrule",
         r"\end{tabular}",
         r"\par\smallskip",
-        *(rf"{{\raggedright\footnotesize {_prose(text)}\par}}" for text in paragraphs),
+        *(rf"{{\raggedright\footnotesize {_breakable(text)}\par}}" for text in paragraphs),
         r"\end{table}",
     ]
     return "\n".join(lines) + "\n"

@@ -1,4 +1,4 @@
-"""Tables as Markdown, and what the formats share. Users' names stay text."""
+"""Write tables as Markdown, in which users' names stay text, and split wide ones for any format."""
 
 import math
 import re
@@ -37,25 +37,25 @@ def markdown(tables: list[Table]) -> str:
     return "\n".join(map(_table, tables))
 
 
-def _text(text: str) -> str:
+def _escaped(text: str) -> str:
     text = text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
     # An underscore inside a word is plain already.
     return re.sub(r"[\\`*\[\]|$~#]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(text.split()))
 
 
 def _cell(cell: Cell) -> str:
-    text = f"**{cell.text}**" if cell.is_best else _text(cell.text)
-    detail = cell.detail and f"({_text(cell.detail)})"
+    text = f"**{cell.text}**" if cell.is_best else _escaped(cell.text)
+    detail = cell.detail and f"({_escaped(cell.detail)})"
     return " ".join(filter(None, [text, CLOSE * cell.is_close, detail, flag_text(cell)]))
 
 
 def _table(table: Table) -> str:
-    rows = [list(map(_text, table.header)), [":--", *["--:"] * len(table.header[1:])]]
+    rows = [list(map(_escaped, table.header)), [":--", *["--:"] * len(table.header[1:])]]
     rows += [list(map(_cell, row)) for row in table.rows]
     paragraphs = [
-        f"**{_text(table.title)}**",
+        f"**{_escaped(table.title)}**",
         "\n".join(f"| {' | '.join(row)} |" for row in rows),
-        " ".join(map(_text, table.verdict)),
-        "\n".join(f"- {_text(note)}" for note in table.legend() + table.notes),
+        " ".join(map(_escaped, table.verdict)),
+        "\n".join(f"- {_escaped(note)}" for note in table.legend() + table.notes),
     ]
     return "\n\n".join(filter(None, paragraphs)) + "\n"

@@ -1,4 +1,4 @@
-"""The notes under a table: what it rests on, what was chosen, and what went wrong."""
+"""Write the notes under a table: what it rests on, what was chosen, and what went wrong."""
 
 import json
 from collections import Counter
@@ -9,7 +9,7 @@ import numpy as np
 from benchctl.base.errors import printable
 from benchctl.data.labels import OTHER, label_text
 from benchctl.report.naming import setting_text
-from benchctl.report.results import OWN_RULE, RULE, Results, row_keys, seating
+from benchctl.report.results import OWN_RULE, RULE, Results, row_keys, rows_by_table
 from benchctl.report.statistics.comparison import COVERS, TEST_ROWS
 from benchctl.report.statistics.summary import TIME_FOLDS
 from benchctl.report.tables.cells import listed
@@ -47,7 +47,7 @@ def test_groups(found: Results) -> dict[tuple[Any, ...], list[int]]:
             for at in rows
             if (scored := found.scores[at]) and scored.groups is not None
         ]
-        for key, rows in seating(found.results, found.run)
+        for key, rows in rows_by_table(found.results, found.run)
         if found.scores and found.run["data"][key["dataset"]]["n_groups"]
     }
 
@@ -103,18 +103,18 @@ def about_design(facts: Facts, metric: str) -> list[str]:
 
 
 def about_statuses(facts: Facts) -> list[str]:
-    """List each sentence with the number of repeats in which it held. Methods share notes."""
+    """List each sentence of the trials' messages, with its methods and its number of repeats."""
     notes: dict[str, list[str]] = {}
     for spec, repeats in facts.trials.items():
         said = (dict.fromkeys(trial["message"].rstrip(".").split(". ")) for trial in repeats)
         counts = Counter(sentence for sentences in said for sentence in sentences if sentence)
-        for sentence, count in _folded(counts).items():
+        for sentence, count in _merge_similar(counts).items():
             share = f" ({count} of {len(repeats)} repeats)" if repeats[1:] else ""
             notes.setdefault(f"{share}: {printable(sentence)}.", []).append(facts.names[spec])
     return [", ".join(specs) + note for note, specs in notes.items()]
 
 
-def _folded(counts: Counter[str]) -> dict[str, int]:
+def _merge_similar(counts: Counter[str]) -> dict[str, int]:
     """Keep one of the sentences that differ only in their numbers: the commonest."""
     kinds: dict[str, list[str]] = {}
     for sentence, _ in counts.most_common():

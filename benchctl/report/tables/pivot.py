@@ -1,4 +1,4 @@
-"""A table that the user names: one metric, with methods against data sets and settings."""
+"""Make a table that the user names: one metric, with methods against data sets and settings."""
 
 from dataclasses import replace
 
@@ -45,7 +45,9 @@ def named_cells(found: Results, view: TableView) -> pd.DataFrame:
     found = narrowed(found, view.where, view.metric)
     titles, names = Titles(found.results, found.run), names_of(found.results)
     means = {
-        key_text(titles.telling(facts.key)): {s: facts.mean(s, view.metric) for s in facts.names}
+        key_text(titles.distinguishing(facts.key)): {
+            s: facts.mean(s, view.metric) for s in facts.names
+        }
         for facts in facts_by_table(found)
     }
     return pd.DataFrame({"method": names} | means)

@@ -1,4 +1,4 @@
-"""One or two plain sentences under a table: which method, by how much, and how sure."""
+"""Say in a sentence or two under a table which method won, by how much, and how surely."""
 
 import math
 
@@ -20,19 +20,19 @@ def verdict(facts: Facts, metric: str) -> list[str]:
     else:
         second = reference if reference and reference in ranking else ranking[1]
         first = next(spec for spec in ranking if spec != second)
-        sentences = [_compared(facts, first, second, metric)]
+        sentences = [_comparison_text(facts, first, second, metric)]
         if facts.own and facts.own in ranking and facts.own not in (first, second):
-            sentences.append(_compared(facts, facts.own, ranking[0], metric))
+            sentences.append(_comparison_text(facts, facts.own, ranking[0], metric))
     if reference in ranking:
-        sentences += _company(facts, ranking, metric)
+        sentences += _about_the_best(facts, ranking, metric)
     else:
-        sentences += _beside(facts, ranking[0], metric)
+        sentences += _about_reference(facts, ranking[0], metric)
     if untuned := [name for spec, name in facts.names.items() if spec in facts.untuned]:
         sentences.append(f"Untuned, and so at a disadvantage: {', '.join(untuned)}; see --grid.")
     return sentences
 
 
-def _compared(facts: Facts, first: str, second: str, metric: str) -> str:
+def _comparison_text(facts: Facts, first: str, second: str, metric: str) -> str:
     column, tested = facts.columns[metric], tested_as(facts.columns[metric])
     pair = facts.pairs.get((tested, first, second)) or facts.pairs.get((tested, second, first))
     column = facts.columns[tested] if pair else column
@@ -43,7 +43,7 @@ def _compared(facts: Facts, first: str, second: str, metric: str) -> str:
     )
     opening = f"On {column.title}, {one}"
     if not pair or math.isnan(pair["p_value"]):
-        size = _size(abs(ours - theirs), column)
+        size = _difference_text(abs(ours - theirs), column)
         side = "below" if ours < theirs else "above"
         relation = f"is {size} {side} {other}" if ours != theirs else f"equals {other}"
         return f"{opening} {relation}; {_why_untested(facts, pair)}."
@@ -57,19 +57,19 @@ def _compared(facts: Facts, first: str, second: str, metric: str) -> str:
         relation = "is ahead of that of" if is_better else "is behind that of"
     if pair["p_holm"] > LEVEL:
         relation = "cannot be told from" + " that of" * (pair["basis"] == TEST_ROWS)
-    ends = f"{_size(low, column)} to {_size(high, column)}"
+    ends = f"{_difference_text(low, column)} to {_difference_text(high, column)}"
     interval = "" if math.isnan(low) else f"95% interval {ends}, "
     p = p_text(pair["p_holm"])
     basis = f"the {TEST_ROWS}" if pair["basis"] == TEST_ROWS else pair["basis"]
     if pair["p_holm"] > LEVEL and low * high > 0:  # the interval alone would tell them apart
         other += ", once all pairs are allowed for"
     return (
-        f"{opening} {relation} {other}: the difference is {_size(difference, column)} "
+        f"{opening} {relation} {other}: the difference is {_difference_text(difference, column)} "
         f"({interval}over {basis}; adjusted {p})."
     )
 
 
-def _size(value: float, column: Column) -> str:
+def _difference_text(value: float, column: Column) -> str:
     """Show two digits of a difference that the table's decimals would round away."""
     is_tiny = 0 < abs(value) < 0.5 * 10.0**-column.decimals
     return f"{value:.2g}" if is_tiny else number(value, column.decimals)
@@ -87,8 +87,8 @@ def _why_untested(facts: Facts, pair: Row | None) -> str:
     return "that has no test over test rows; --repeats over drawn splits gives one"
 
 
-def _beside(facts: Facts, best: str, metric: str) -> list[str]:
-    """Place a reference that lacks the metric by the first shown one that it has."""
+def _about_reference(facts: Facts, best: str, metric: str) -> list[str]:
+    """Compare a reference that lacks the metric with the best, on the first shown one both have."""
     if (reference := facts.reference) is None or reference == best:
         return []
     if reference in facts.incomplete:
@@ -104,7 +104,7 @@ def _beside(facts: Facts, best: str, metric: str) -> list[str]:
     return []
 
 
-def _company(facts: Facts, ranking: list[str], metric: str) -> list[str]:
+def _about_the_best(facts: Facts, ranking: list[str], metric: str) -> list[str]:
     marked = [
         facts.names[spec] for spec in ranking if facts.summary[spec, metric]["among_best"] is True
     ]
