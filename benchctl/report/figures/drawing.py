@@ -1,17 +1,15 @@
-"""Draw charts as PNG and PDF. Only a drawing process imports this module, and matplotlib.
+"""Draw a chart as a matplotlib figure. Only a drawing process imports this module.
 
 Margins are worked out from the lengths of the texts: matplotlib's own layout would draw each
 figure three times.
 """
 
-import io
 import math
 import re
 import textwrap
 from dataclasses import replace
 from typing import Any
 
-import matplotlib
 import numpy as np
 from matplotlib import ticker
 from matplotlib.figure import Figure
@@ -22,45 +20,12 @@ from matplotlib.transforms import IdentityTransform
 from benchctl.report.figures.chart import Axis, Chart, Panel, Series, Style
 from benchctl.report.figures.drawing_ranks import draw_rankings
 
-_STYLE: Any = {
-    "text.parse_math": False,  # users' names stay text
-    "pdf.fonttype": 42,  # publishers refuse the default, Type 3
-    "font.size": 9,
-    "axes.titlesize": 9,
-    "axes.titley": 1.0,  # a fixed place spares measuring every tick
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.grid": True,
-    "axes.axisbelow": True,
-    "grid.color": "#e6e6e6",
-    "lines.scale_dashes": False,
-}
-_DOTS_AN_INCH = 130
 _MARKERS_A_CURVE = 6
 # In inches.
 _LETTER, _LINE = 0.075, 0.165
 _LEFT, _RIGHT, _BELOW, _LEGEND_KEY = 0.75, 0.24, 0.5, 0.62
 _TICK_LETTERS = 14
 _MINUS, _RAISED = "\N{MINUS SIGN}", str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
-
-
-def warm_up(formats: tuple[str, ...]) -> None:
-    """Set our style, whatever a matplotlibrc file says, and load what a first figure would."""
-    matplotlib.rcdefaults()
-    matplotlib.rcParams.update(_STYLE)
-    figure = Figure((0.2, 0.2))
-    figure.text(0, 0, "a")
-    for file_format in formats:
-        encoded(figure, file_format)
-
-
-def encoded(figure: Figure, file_format: str) -> bytes:
-    file = io.BytesIO()
-    if file_format == "png":
-        figure.savefig(file, format="png", dpi=_DOTS_AN_INCH, pil_kwargs={"compress_level": 3})
-    else:
-        figure.savefig(file, format="pdf", metadata={"CreationDate": None})
-    return file.getvalue()
 
 
 def draw(chart: Chart) -> Figure:

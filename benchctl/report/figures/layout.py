@@ -15,7 +15,7 @@ METHOD = ("method", "name", "spec")  # in `lines` or `panels`, each stands for t
 
 @dataclass(frozen=True)
 class Layout:
-    """Each setting that varies lies along the x axis, or parts the lines or the panels."""
+    """A layout puts each varying setting along the x axis, or splits lines or panels by it."""
 
     lines: list[str]
     panels: list[str]

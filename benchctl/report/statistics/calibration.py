@@ -28,7 +28,7 @@ _LABELS_AT_ONCE = 2**19
 
 @dataclass(frozen=True)
 class Reliability:
-    """A diagram has a line of `frequency` by `probability`, and calibration's pointwise 90% band.
+    """A diagram has a fitted line, and the pointwise 90% band of a calibrated model's lines.
 
     The draws take rows as independent, so rows in groups get no band and no `calibration_p`.
     """
