@@ -1,4 +1,4 @@
-"""`benchctl refit`, `evaluate`, `threshold`, `explain` and `export`."""
+"""Define the commands on a saved model: `refit`, `evaluate`, `threshold`, `explain`, `export`."""
 
 import shlex
 from typing import Annotated, Any
@@ -24,7 +24,6 @@ from benchctl.options.where import parse_where
 
 Data = Annotated[str, typer.Argument(metavar="DATA", help="Rows that are new to the model.")]
 New = Annotated[str, text_option("--out", "NEW", "The folder for the new model.")]
-OutFile = Annotated[str | None, text_option("--out", "FILE", "By default stdout.")]
 Delta = Annotated[
     float | None,
     text_option(
@@ -42,7 +41,7 @@ EXAMPLES = {
     "explain": ["benchctl explain run wdbc --method logistic --out why.csv"],
     "export": ["benchctl export final --format onnx --out model.onnx"],
 }
-_OF_REFIT = READING + flags.declared_options("jobs", "max_memory", "timeout", "quiet")
+_REFIT_OPTIONS = READING + flags.declared_options("jobs", "max_memory", "timeout", "quiet")
 
 
 def refit(
@@ -66,12 +65,12 @@ def refit(
     with ending(debug):
         from benchctl.runs.ship import loaded
 
-        given = flags.given_values(_OF_REFIT, parsed)
+        given = flags.given_values(_REFIT_OPTIONS, parsed)
         given |= {"where": parse_where(where or []), "repeat": repeat, "trust": trust}
         model = loaded.refit(folder, out, method, data=data, tau=tau, delta=delta, **given)
         params = ", ".join(f"{name}={value}" for name, value in model.params.items())
         trained = f"trained {model.trial['name']} on all of {model.trial['dataset']}"
-        say(f"{trained}, with {params}" if params else trained, *_about_new(model, out))
+        say(f"{trained}, with {params}" if params else trained, *_about_new_model(model, out))
 
 
 def evaluate(
@@ -88,7 +87,7 @@ def evaluate(
             "Exit with 1 if it is worse; moved:0 if any column has moved. Repeatable.",
         ),
     ] = None,
-    out: OutFile = None,
+    out: Annotated[str | None, text_option("--out", "FILE", "By default stdout.")] = None,
     group_column: Groups = None,
     overwrite: Overwrite = False,
     trust: Trust = False,
@@ -135,7 +134,7 @@ def threshold(
     with ending(debug):
         model = opened(folder, choice(method, where, repeat, trust, parsed))
         more: Any = {"group_column": group_column, "drop_seen": drop_seen, "assume_new": assume_new}
-        say(*_about_new(model.threshold(located(data), tau, out, delta, **more), out))
+        say(*_about_new_model(model.threshold(located(data), tau, out, delta, **more), out))
 
 
 def explain(
@@ -191,7 +190,7 @@ def export(
         say(f"wrote {out}", *notes)
 
 
-def _about_new(model: Any, out: str) -> list[str]:
+def _about_new_model(model: Any, out: str) -> list[str]:
     trial = model.trial
     lines = [f"next: benchctl export {shlex.quote(out)} --format onnx --out model.onnx"]
     if trial.get("threshold_rule") == "umbrella":
@@ -200,8 +199,7 @@ def _about_new(model: Any, out: str) -> list[str]:
     return lines
 
 
-flags.with_flags(refit, _OF_REFIT)
 COMMANDS = [
-    refit,
+    flags.with_flags(refit, _REFIT_OPTIONS),
     *(flags.with_flags(each, READING) for each in (evaluate, threshold, explain, export)),
 ]

@@ -1,4 +1,4 @@
-"""What a metric is. Results, tuning, `predict`, gates and the page all read this one object."""
+"""Define `Metric`, the one object that results, tuning, `predict`, gates and the page all read."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ METRICS: dict[str, "Metric"] = {}
 
 @dataclass(frozen=True, kw_only=True)
 class Metric(Column):
-    """A measure of a `Scored`. It needs `per_row`, of which it is the mean, or else `value`.
+    """A metric measures a `Scored`. It is the mean of `per_row`, or else it is `value`.
 
     With `per_row` it gets the paired test, and without it the paired bootstrap, unless it brings
     its own `evidence`.
@@ -40,7 +40,7 @@ class Metric(Column):
 
     @property
     def is_rate(self) -> bool:
-        """Whether it is a share of single predictions."""
+        """Tell whether the metric is a share of single predictions."""
         return self.needs == "labels" and self.per_row is not None
 
     def applies_to(self, scored: Scored) -> bool:
@@ -58,19 +58,16 @@ class Metric(Column):
     def __call__(self, scored: Scored) -> float:
         if self.value:
             return self.value(scored)
-        rows, weights = self._rows(scored), scored.weights
-        return float(
-            np.average(
-                self._terms(scored)[rows], weights=None if weights is None else weights[rows]
-            )
-        )
+        rows = self._rows(scored)
+        weights = None if scored.weights is None else scored.weights[rows]
+        return float(np.average(self._terms(scored)[rows], weights=weights))
 
     def loss(self, scored: Scored) -> float:
         """Return the value with the sign that makes lower better."""
-        return self(scored) if self.direction == "lower" else -self(scored)
+        return self.sign * self(scored)
 
     def evidence_of(self, repeats: Sequence[Scored]) -> RowEvidence:
-        """Cut a method's repeats on the same rows into each row's mean, or take the first's."""
+        """Find what each test row adds to the metric: its mean over repeats, or the first's."""
         first = repeats[0]
         if self.evidence:
             return self.evidence(first)
@@ -90,9 +87,8 @@ class Metric(Column):
         _, first, row = np.unique(joined(lambda s: s.rows), return_index=True, return_inverse=True)
         values = np.bincount(row, joined(self._terms)) / np.bincount(row)
         is_grouped = all(each.groups is not None for each in repeats)
-        return RowMean(
-            values, joined(lambda s: s.groups)[first] if is_grouped else None, self.is_rate
-        )
+        groups = joined(lambda s: s.groups)[first] if is_grouped else None
+        return RowMean(values, groups, self.is_rate)
 
     def _terms(self, scored: Scored) -> Array:
         assert self.per_row is not None

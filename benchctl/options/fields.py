@@ -1,8 +1,9 @@
-"""How an option is declared, and how a value given for it is checked."""
+"""Declare an option as a dataclass field, and check a value that is given for it."""
 
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import Field, dataclass, field
+from functools import partial
 from typing import Any
 
 from benchctl.options.domains import Domain, whole
@@ -35,14 +36,21 @@ def option(
     is_path: bool = False,
     is_bare_if_single: bool = False,
 ) -> Any:
-    """A field. A tuple as its default makes it repeatable, and None makes it optional."""
+    """Declare an option. A tuple as its default makes it repeatable, and None optional."""
     declared = About(domain, text, metavar, short_flags, heading, is_path, is_bare_if_single)
     return field(default=default, metadata={"about": declared})
 
 
+method_option = partial(option, heading=METHODS)
+data_option = partial(option, heading=DATA)
+split_option = partial(option, heading=SPLITS)
+output_option = partial(option, heading=OUTPUT)
+computing_option = partial(option, heading=COMPUTING)
+
+
 def tune_option(default: int) -> Any:
     text = "Candidate settings per method, the same for all; 0 uses the defaults."
-    return option(default, whole(0, 10_000), text, "N", heading=METHODS)
+    return method_option(default, whole(0, 10_000), text, "N")
 
 
 def about(declared: Field[Any]) -> About:
@@ -54,18 +62,18 @@ def flag_of(name: str) -> str:
 
 
 def checked(declared: Field[Any], value: Any) -> Any:
-    """The value in its plain type; a repeatable option's values as a tuple, each once."""
+    """Check a value and return it in its plain type; if repeatable, as a tuple without repeats."""
     domain, flag = about(declared).domain, flag_of(declared.name)
     if not isinstance(declared.default, tuple):
         return None if value is None and declared.default is None else domain.check(flag, value)
     values: list[Any] = []
-    for given in _listed(value, domain):
+    for given in _listed(value):
         if (plain := domain.check(flag, given)) not in values:
             values.append(plain)
     return tuple(values) or declared.default
 
 
-def _listed(value: Any, domain: Domain) -> list[Any]:
+def _listed(value: Any) -> list[Any]:
     if value is None:
         return []
     if isinstance(value, Mapping):
@@ -76,7 +84,7 @@ def _listed(value: Any, domain: Domain) -> list[Any]:
 
 
 def assignment(description: str) -> Domain:
-    """`NAME=VALUE,...` as text. In Python it may be an item of a dict, as in {"reg": [1, 10]}."""
+    """Accept `NAME=VALUE,...` as text, or in Python as an item of a dict like {"reg": [1, 10]}."""
 
     def is_item(value: Any) -> bool:
         return isinstance(value, tuple) and len(value) == 2
@@ -85,10 +93,9 @@ def assignment(description: str) -> Domain:
         if not is_item(value):
             return value
         name, values = value
-        listed = (
-            values if isinstance(values, Iterable) and not isinstance(values, str) else [values]
-        )
-        plain = (each.item() if hasattr(each, "item") else each for each in listed)
+        if isinstance(values, str) or not isinstance(values, Iterable):
+            values = [values]
+        plain = (each.item() if hasattr(each, "item") else each for each in values)
         return f"{name}={','.join(map(repr, plain))}"
 
     def holds(value: Any) -> bool:

@@ -1,11 +1,11 @@
-"""The options of `benchctl klr`."""
+"""Declare the options of `benchctl klr`."""
 
 from dataclasses import dataclass
 from typing import Any
 
 from benchctl.base.errors import InputError
 from benchctl.options.domains import CODE, FLAG, POSITIVE, SHARE, Domain, between, one_of, whole
-from benchctl.options.fields import DATA, assignment, option, tune_option
+from benchctl.options.fields import assignment, data_option, option, tune_option
 from benchctl.options.shared import Options
 
 KERNELS = ("linear", "poly", "rbf", "sigmoid", "laplace", "laplace-l1")
@@ -40,8 +40,8 @@ class KlrOptions(Options):
     coef0: float = option(0.0, between(-1e12, 1e12), "Of the poly and sigmoid kernels.", "R", "-r")
     intercept: bool = option(True, FLAG, "Fit an intercept. An SVM always does.")
     tol: float = option(1e-6, SHARE, "The relative duality gap at which KLR stops.", "GAP")
-    all_classes: bool = option(
-        False, FLAG, "Keep every class, where the catalogue names a positive one.", heading=DATA
+    all_classes: bool = data_option(
+        False, FLAG, "Keep every class, where the catalogue names a positive one."
     )
     tune: int = tune_option(12)
     weight: tuple[str, ...] = option(
@@ -55,7 +55,7 @@ class KlrOptions(Options):
 
 
 def costs_of(lambdas: Any, costs: Any) -> list[float]:
-    """--lambda L is another way to give C = 1 / (2 L)."""
+    """Convert each --lambda L to the cost C = 1 / (2 L). It is refused beside --cost."""
     if costs:
         raise InputError("--lambda is another way to give --cost; give only one")
     listed = lambdas if isinstance(lambdas, list) else [lambdas]

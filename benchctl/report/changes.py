@@ -1,4 +1,4 @@
-"""`benchctl compare`: what changed between two runs on the same splits, and whether that fails."""
+"""Find what changed between two runs on the same splits, for `benchctl compare` and its gates."""
 
 import math
 import re
@@ -11,17 +11,11 @@ import pandas as pd
 from benchctl.base.errors import InputError
 from benchctl.metrics.declared import ERROR
 from benchctl.report.assemble import unknown
-from benchctl.report.declared import Record, columns_of, identity, with_metrics
-from benchctl.report.merge import (
-    joint_declarations,
-    options_of,
-    split_difference,
-    widened,
-)
+from benchctl.report.declared import Record, columns_of, unit_columns, with_metrics
+from benchctl.report.merge import joint_declarations, options_of, split_difference, with_identity
 from benchctl.report.naming import Titles, names_of
 from benchctl.report.results import NO_RESULT, Results, row_keys
-from benchctl.report.statistics.comparison import Trials
-from benchctl.report.statistics.summary import trials_by_table
+from benchctl.report.statistics.comparison import Trials, trials_by_table
 from benchctl.report.tables.cells import Cell, Table, number
 
 _SECONDS = {"fit_seconds": "lower", "tune_seconds": "lower"}
@@ -52,7 +46,7 @@ class Changes:
 
 
 def compare_runs(old: Results, new: Results, gates: list[Gate]) -> Changes:
-    old = _as_named_in(old, new)
+    old = _with_new_data_names(old, new)
     _require_same_splits(old, new)
     run = new.run | joint_declarations([old.run, new.run])
     run = with_metrics(run, (gate.metric for gate in gates))
@@ -62,9 +56,8 @@ def compare_runs(old: Results, new: Results, gates: list[Gate]) -> Changes:
             raise InputError(unknown("--fail", gate.metric, "metric", run["metrics"]))
         if gate.metric not in old.results or old.results[gate.metric].isna().all():
             raise InputError(f"--fail {gate.metric}: no row of the old run has a value of it")
-    both, scores, labels = _side_by_side(old, new, run)
-    metrics = list(dict.fromkeys([run["metric"], *(gate.metric for gate in gates)]))
-    metrics += [name for name in [ERROR.name] if name not in metrics]
+    both, scores, labels = _stack_runs(old, new, run)
+    metrics = list(dict.fromkeys([run["metric"], *(gate.metric for gate in gates), ERROR.name]))
     titles, tables, failures = Titles(both, run), [], []
     for key, design in trials_by_table(both, run, scores):
         table = _Comparison(design, both["status"].to_numpy(), labels, run)
@@ -73,12 +66,11 @@ def compare_runs(old: Results, new: Results, gates: list[Gate]) -> Changes:
     return Changes(tables, list(dict.fromkeys(failures)))
 
 
-def _as_named_in(old: Results, new: Results) -> Results:
+def _with_new_data_names(old: Results, new: Results) -> Results:
     """Give the old run's data sets the names that the same rows have in the new one."""
     by_hash = {facts["sha256"]: name for name, facts in new.run["data"].items()}
-    only = (
-        next(iter(new.run["data"])) if len(old.run["data"]) == len(new.run["data"]) == 1 else None
-    )
+    has_one_each = len(old.run["data"]) == len(new.run["data"]) == 1
+    only = next(iter(new.run["data"])) if has_one_each else None
     names = {
         name: name if name in new.run["data"] else by_hash.get(facts["sha256"], only or name)
         for name, facts in old.run["data"].items()
@@ -113,23 +105,23 @@ def _have_same_test_rows(old: Results, new: Results, name: str) -> bool:
     """Tell whether each split tests the same labelled rows, whatever their features."""
 
     def tested(found: Results) -> dict[Any, tuple[bytes, bytes]]:
-        names = identity(found.run)
-        units = row_keys(found.results, ["dataset", *names[names.index("repeat") :]])
-        pairs = (
-            (unit, each) for unit, each in zip(units, found.scores) if each and unit[0] == name
-        )
-        return {unit: (np.asarray(each.rows).tobytes(), each.y.tobytes()) for unit, each in pairs}
+        units = row_keys(found.results, ["dataset", *unit_columns(found.run)])
+        return {
+            unit: (np.asarray(each.rows).tobytes(), each.y.tobytes())
+            for unit, each in zip(units, found.scores)
+            if each and unit[0] == name
+        }
 
     ours, theirs = tested(old), tested(new)
     shared = ours.keys() & theirs.keys()
     return bool(shared) and all(ours[unit] == theirs[unit] for unit in shared)
 
 
-def _side_by_side(
+def _stack_runs(
     old: Results, new: Results, run: Record
 ) -> tuple[pd.DataFrame, list[Any], dict[str, str]]:
-    """Set both runs' rows as the methods of one table. A method is known by its label, or SPEC."""
-    frames = [widened(each.results, run) for each in (old, new)]
+    """Stack both runs' rows as the methods of one table. Methods match by label, or by SPEC."""
+    frames = [with_identity(each.results, run) for each in (old, new)]
     known = dict(zip(frames[0]["name"], frames[0]["spec"]))
     keys = [frames[0]["spec"], frames[1]["name"].map(known).fillna(frames[1]["spec"])]
     labels: dict[str, str] = {}
@@ -154,7 +146,7 @@ class _Comparison:
     def _methods(self) -> list[str]:
         return list(dict.fromkeys(spec[len(_OLD) :] for spec in self.design.positions))
 
-    def _trouble(self, method: str) -> str:
+    def _status(self, method: str) -> str:
         before, after = (self.design.positions.get(side + method) for side in (_OLD, _NEW))
         if after is None:
             return "gone"
@@ -166,14 +158,10 @@ class _Comparison:
 
     def _means(self, method: str, metric: str) -> list[float]:
         """Find the old and the new mean, over the repeats that both have, if any."""
-        sides = [side + method for side in (_OLD, _NEW)]
-        absent = np.full(len(self.design.units), np.nan)
-        values = np.array(
-            [
-                self.design.values(spec, metric) if spec in self.design.positions else absent
-                for spec in sides
-            ]
-        )
+        values = np.full((2, len(self.design.units)), np.nan)
+        for row, side in zip(values, (_OLD, _NEW)):
+            if side + method in self.design.positions:
+                row[:] = self.design.values(side + method, metric)
         known = ~np.isnan(values)
         rows = [known.all(axis=0)] * 2 if known.all(axis=0).any() else known
         return [
@@ -183,7 +171,7 @@ class _Comparison:
     def table(self, title: str, metrics: list[str]) -> Table:
         rows, columns = [], columns_of(self.run)
         for method in self._methods:
-            label = Cell(self.labels[method], flag=self._trouble(method))
+            label = Cell(self.labels[method], flag=self._status(method))
             own = [m for m in metrics if not all(map(math.isnan, self._means(method, m)))]
             for metric in own:
                 (before, after), decimals = self._means(method, metric), columns[metric].decimals
@@ -195,16 +183,15 @@ class _Comparison:
 
     def _interval(self, method: str, metric: str, decimals: int) -> str:
         found = self.design.compare(_NEW + method, _OLD + method, metric).estimate
-        is_known = found.low < found.high and found.value != 0
-        return (
-            f"{number(found.low, decimals)} to {number(found.high, decimals)}" if is_known else ""
-        )
+        if found.low < found.high and found.value != 0:
+            return f"{number(found.low, decimals)} to {number(found.high, decimals)}"
+        return ""
 
     def failures(self, gates: list[Gate]) -> list[str]:
         found = []
         for method in self._methods:
-            if (trouble := self._trouble(method)) not in ("", "new"):
-                found.append(f"{self.labels[method]}: {trouble}")
+            if (status := self._status(method)) not in ("", "new"):
+                found.append(f"{self.labels[method]}: {status}")
                 continue
             for gate in gates:
                 before, after = self._means(method, gate.metric)

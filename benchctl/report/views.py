@@ -1,4 +1,4 @@
-"""The figures and tables that a user names, declared once for `report` and experiment files.
+"""Declare the figures and tables that a user names, once for `report` and experiment files.
 
 run.json lists them, so that every later report and rerun makes them again.
 """
@@ -13,19 +13,13 @@ from benchctl.options.domains import FLAG, Domain, between, one_of
 from benchctl.options.fields import TEXT, checked, flag_of, option
 
 # The figures that are asked for by `kind`. All but `losses` are also drawn unasked, where they fit.
-KINDS: tuple[str, ...] = (
-    "regret",
-    "regret_bits",
-    "regret_dynamic",
-    "log_error",
-    "learning",
-    "reliability",
-)
-KINDS += ("confusion", "roc", "ranks", "losses")
-_OF_LINES = ("x", "final", "lines", "panels", "xscale", "yscale")
-_UNUSED: dict[str | None, tuple[str, ...]] = dict.fromkeys(KINDS, ("x",))
-_UNUSED |= dict.fromkeys(["reliability", "confusion", "roc", "losses"], (*_OF_LINES, "y"))
-_UNUSED["ranks"] = (*_OF_LINES, "xlabel", "ylabel")
+_LINE_KINDS = ("regret", "regret_bits", "regret_dynamic", "log_error", "learning")
+KINDS = (*_LINE_KINDS, "reliability", "confusion", "roc", "ranks", "losses")
+_LINE_OPTIONS = ("x", "final", "lines", "panels", "xscale", "yscale")
+# The options that each kind refuses.
+_UNUSED: dict[str | None, tuple[str, ...]] = dict.fromkeys(KINDS, (*_LINE_OPTIONS, "y"))
+_UNUSED |= dict.fromkeys(_LINE_KINDS, ("x",))
+_UNUSED["ranks"] = (*_LINE_OPTIONS, "xlabel", "ylabel")
 _DATA_FILES = ("results", "summary", "curves", "pairs", "across", "tuning", "predictions", "table")
 _NAME = Domain(
     "up to 150 letters, digits and _ . -",
@@ -55,7 +49,7 @@ class View:
 
     @property
     def tested(self) -> str | None:
-        """The column whose intervals or tests it shows."""
+        """Name the column whose intervals or tests the view shows."""
         return getattr(self, "metric", None) or getattr(self, "y", None)
 
     @property
@@ -141,6 +135,6 @@ def views_of(run: Mapping[str, Any]) -> list[View]:
 
 
 def recorded(views: Iterable[View]) -> dict[str, list[dict[str, Any]]]:
-    """Return what run.json holds of them. Of two with one name, the later stays."""
+    """Return what run.json holds of these views. Of two with one name, the later stays."""
     last = {view.stem: view for view in views}.values()
     return {kind.key: [v.recorded() for v in last if isinstance(v, kind)] for kind in VIEWS}

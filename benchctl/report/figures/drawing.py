@@ -1,17 +1,15 @@
-"""Charts as PNG and PDF. Only a drawing process imports this module, and with it matplotlib.
+"""Draw a chart as a matplotlib figure. Only a drawing process imports this module.
 
 Margins are worked out from the lengths of the texts: matplotlib's own layout would draw each
 figure three times.
 """
 
-import io
 import math
 import re
 import textwrap
 from dataclasses import replace
 from typing import Any
 
-import matplotlib
 import numpy as np
 from matplotlib import ticker
 from matplotlib.figure import Figure
@@ -22,45 +20,12 @@ from matplotlib.transforms import IdentityTransform
 from benchctl.report.figures.chart import Axis, Chart, Panel, Series, Style
 from benchctl.report.figures.drawing_ranks import draw_rankings
 
-_STYLE: Any = {
-    "text.parse_math": False,  # users' names stay text
-    "pdf.fonttype": 42,  # publishers refuse the default, Type 3
-    "font.size": 9,
-    "axes.titlesize": 9,
-    "axes.titley": 1.0,  # a fixed place spares measuring every tick
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.grid": True,
-    "axes.axisbelow": True,
-    "grid.color": "#e6e6e6",
-    "lines.scale_dashes": False,
-}
-_DOTS_AN_INCH = 130
 _MARKERS_A_CURVE = 6
 # In inches.
 _LETTER, _LINE = 0.075, 0.165
 _LEFT, _RIGHT, _BELOW, _LEGEND_KEY = 0.75, 0.24, 0.5, 0.62
 _TICK_LETTERS = 14
 _MINUS, _RAISED = "\N{MINUS SIGN}", str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
-
-
-def warm_up(formats: tuple[str, ...]) -> None:
-    """Set our style, whatever a matplotlibrc file says, and load what a first figure would."""
-    matplotlib.rcdefaults()
-    matplotlib.rcParams.update(_STYLE)
-    figure = Figure((0.2, 0.2))
-    figure.text(0, 0, "a")
-    for file_format in formats:
-        encoded(figure, file_format)
-
-
-def encoded(figure: Figure, file_format: str) -> bytes:
-    file = io.BytesIO()
-    if file_format == "png":
-        figure.savefig(file, format="png", dpi=_DOTS_AN_INCH, pil_kwargs={"compress_level": 3})
-    else:
-        figure.savefig(file, format="pdf", metadata={"CreationDate": None})
-    return file.getvalue()
 
 
 def draw(chart: Chart) -> Figure:
@@ -78,12 +43,13 @@ def draw(chart: Chart) -> Figure:
     keys = {} if chart.is_compact else _legend_keys(chart, total)
     n_key_columns, legend_height = _legend_shape(list(keys), total)
     size = (total, legend_height + n_rows * step_y + 1.4 * _height(heading))
-    figure, y = Figure(size), _shared_axis(chart)
+    linear_part = _linear_part(chart)
+    figure, y = Figure(size), _shared_axis(chart, linear_part)
     for at, (panel, title) in enumerate(zip(chart.panels, titles)):
         left = margin + at % n_columns * step_x
         bottom = legend_height + (n_rows - 1 - at // n_columns) * step_y + below
         axes = figure.add_axes((left / total, bottom / size[1], width / total, height / size[1]))
-        _draw_panel(axes, replace(panel, y=y, title=title), width, _linear_part(chart))
+        _draw_panel(axes, replace(panel, y=y, title=title), width, linear_part)
         if at % n_columns:
             axes.tick_params("y", labelleft=False)
             axes.set_ylabel("")
@@ -99,10 +65,10 @@ def _grid(chart: Chart, margin: float) -> tuple[int, float, float]:
     if chart.is_compact:
         width = min(max(0.16 * len(chart.panels[0].counts), 1.9), 4.0)
         most = int(9 // width)
+    elif n_panels == 1:
+        width, most = 5.3, 1
     else:
-        width, most = (
-            (5.3, 1) if n_panels == 1 else (3.0, 2 if n_panels == 4 else 3 + (n_panels > 9))
-        )
+        width, most = 3.0, 2 if n_panels == 4 else 3 + (n_panels > 9)
     if chart.width:
         most = max(int((chart.width - margin) / ((1.15 if chart.is_compact else 1.6) + _RIGHT)), 1)
     n_columns = math.ceil(n_panels / math.ceil(n_panels / most))
@@ -126,14 +92,14 @@ def _linear_part(chart: Chart) -> float:
     return float(10 ** np.floor(np.log10(np.median(sizes[sizes > 0])) - 1)) if sizes.any() else 1.0
 
 
-def _shared_axis(chart: Chart) -> Axis:
+def _shared_axis(chart: Chart, linear_part: float) -> Axis:
     """Set limits that hold all values. A wide interval may run off, so as not to squash them."""
     axis, (values, ends) = chart.panels[0].y, _y_values(chart)
     if axis.scale == "log":
         values, ends = values[values > 0], ends[ends > 0]
     if axis.limits or not len(values):
         return axis
-    scale = {"log": LogTransform(10), "symlog": SymmetricalLogTransform(10, _linear_part(chart), 1)}
+    scale = {"log": LogTransform(10), "symlog": SymmetricalLogTransform(10, linear_part, 1)}
     transform = scale.get(axis.scale, IdentityTransform())
     values, ends = (transform.transform(each) for each in (values, ends))
     low, high = values.min(), values.max()
@@ -233,13 +199,10 @@ def _draw_panel(axes: Any, panel: Panel, width: float, linear_part: float) -> No
         axes.set_ylim(panel.y.limits)
     _set_ticks(axes.xaxis, panel.x, max(int(1.7 * width), 4))
     _set_ticks(axes.yaxis, panel.y, 4 if panel.y.limits == panel.x.limits else 6)
-    is_crowded = _is_crowded(panel.x, width)
-    if is_crowded:
+    if _is_crowded(panel.x, width):
         axes.tick_params("x", labelrotation=90)
     _draw_notes(axes, panel)
-    axes.set_title(panel.title)
-    axes.set_xlabel(panel.x.label)
-    axes.set_ylabel(panel.y.label)
+    axes.set(title=panel.title, xlabel=panel.x.label, ylabel=panel.y.label)
 
 
 def _draw_counts(axes: Any, counts: Any) -> None:
@@ -249,10 +212,8 @@ def _draw_counts(axes: Any, counts: Any) -> None:
     axes.grid(False)
     size = min(9, 150 / len(counts) / len(f"{counts.max():.0f}"))
     for row, column in np.argwhere(counts >= (len(counts) > 4)) if size >= 4.5 else ():
-        colour, text = (
-            "white" if shares[row, column] > 0.4 else "black",
-            f"{counts[row, column]:.0f}",
-        )
+        colour = "white" if shares[row, column] > 0.4 else "black"
+        text = f"{counts[row, column]:.0f}"
         axes.text(column, row, text, color=colour, ha="center", va="center", size=size)
 
 
@@ -262,7 +223,7 @@ def _set_scale(set_scale: Any, axis: Axis, linear_part: float) -> None:
 
 
 def _draw_notes(axes: Any, panel: Panel) -> None:
-    """Write them in the upper left corner, or in the lower left if the lines fall."""
+    """Write a panel's notes in its upper left corner, or in the lower left if the lines fall."""
     is_falling = sum(each.y[:1] > each.y[-1:] for each in panel.series) > len(panel.series) / 2
     for at, (text, colour) in enumerate(panel.notes):
         place = (5, 8.5 * (len(panel.notes) - at) - 4) if is_falling else (5, -8.5 * (at + 1))

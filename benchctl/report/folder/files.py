@@ -1,4 +1,4 @@
-"""A result folder's data files: how they are read, and how they replace an earlier run's."""
+"""Read a result folder's data files, and write them in place of an earlier run's."""
 
 import json
 import logging
@@ -36,32 +36,28 @@ _RECORD_KEYS = {"family", "command", "options", "settings", "metrics", "data", "
 def read_folder(folder: Path, predictions: bool = True) -> Results:
     """Read a folder of any format so far. Only three of its tables must be there."""
     run = read_record(folder)
-    unread = {"confusion", "across"}  # they follow from the others
-    unread |= set() if predictions else {"predictions"}
-    names = [name for name in _TABLES if name not in unread]
+    # confusion.csv and across.csv are not read, since they follow from the others.
+    names = [*_NEEDED_TABLES, "pairs", "tuning", *(["predictions"] if predictions else [])]
     tables = {
         name: _read_table(folder, name, run)
         for name in names
-        if name in _NEEDED_TABLES or _holds(folder, f"{name}.csv", run)
+        if name in _NEEDED_TABLES or _has_file(folder, f"{name}.csv", run)
     }
-    if _holds(folder, SCORES, run):
+    if _has_file(folder, SCORES, run):
         return Results(**tables, run=run, scores=read_scores(folder / SCORES, tables["results"]))
     if SCORES in run["files"]:
         log.warning("%s is missing, so nothing can be tested over the test rows", folder / SCORES)
     return Results(**tables, run=run)
 
 
-def _holds(folder: Path, name: str, run: Record) -> bool:
+def _has_file(folder: Path, name: str, run: Record) -> bool:
     return name in run["files"] and (folder / name).exists()
 
 
 def _read_table(folder: Path, name: str, run: Record) -> pd.DataFrame:
     table = read_csv(folder / f"{name}.csv", run["columns"][name], columns_of(run))
     try:
-        if (
-            len(table) != run["rows"][name]
-            or not set(table["dataset"].unique()) <= run["data"].keys()
-        ):
+        if len(table) != run["rows"][name] or not table["dataset"].isin(run["data"]).all():
             raise ValueError(f"its rows are not the {run['rows'][name]:,} that {RECORD} describes")
         for text in table["params"].unique() if "params" in table else ():
             json.loads(text or "{}")
@@ -106,7 +102,7 @@ def claim_folder(folder: Path, n_models: int = 0) -> None:
         names |= {_PREDICTIONS, f"{_MODELS}index.json"}
         names |= {f"{_MODELS}{n}.{kind}" for n in range(n_models) for kind in ("json", "npz")}
     with locked(folder):
-        _refuse_strangers(OwnedFolder(folder, earlier_record(folder).get("files", ())), names)
+        _refuse_foreign_files(OwnedFolder(folder, earlier_record(folder).get("files", ())), names)
 
 
 def earlier_record(folder: Path) -> Record:
@@ -116,7 +112,7 @@ def earlier_record(folder: Path) -> Record:
     return {}
 
 
-def _refuse_strangers(folder: OwnedFolder, names: Iterable[str]) -> None:
+def _refuse_foreign_files(folder: OwnedFolder, names: Iterable[str]) -> None:
     for name in sorted(names):
         if folder.is_strangers(name):
             raise InputError(
@@ -143,12 +139,12 @@ def write_folder(
     earlier = earlier_record(folder)
     owned = OwnedFolder(folder, earlier.get("files", ()), keep)
     files, shown = _data_files(found), set(earlier.get("presented", ()))
-    _refuse_strangers(owned, [*files, RECORD, *DOCUMENTS])
+    _refuse_foreign_files(owned, [*files, RECORD, *DOCUMENTS])
     files |= {name: each for name, each in (extras or {}).items() if owned.may_write(name)}
     spared = set()
     if is_rereport:
         spared = (owned.ours - shown - _DATA_FILES) | {_PREDICTIONS}
-    elif earlier and _is_same(folder, earlier, found):
+    elif earlier and _holds_same_run(folder, earlier, found):
         spared = {name for name in owned.ours if name.startswith((_MODELS, _PREDICTIONS))}
     elif earlier and not overwrite:
         keep_earlier(owned, earlier["command"])
@@ -158,7 +154,7 @@ def write_folder(
     return owned, replace(found, run=run)
 
 
-def _is_same(folder: Path, earlier: Record, found: Results) -> bool:
+def _holds_same_run(folder: Path, earlier: Record, found: Results) -> bool:
     """Tell whether the folder holds the same trials on the same data, with the same results."""
 
     def about(run: Record) -> list[object]:

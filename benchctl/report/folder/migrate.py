@@ -1,4 +1,4 @@
-"""Bringing an older result folder to today's format, once, as it is opened.
+"""Bring an older result folder to the current format, once, as it is opened.
 
 No other module knows an older format. Format 1 declared no columns and stored no test scores.
 """
@@ -52,7 +52,7 @@ _CUT_DOWN = r"(LIBSVM trained on a sample of [^.]*|one oob round[^.]*)"
 
 
 def migrated_record(run: Record) -> Record:
-    """Return the record with every key of today's. A fact that it does not hold is None."""
+    """Return the record with every key of the current format. A fact that it lacks is None."""
     for version, migrate in ((1, _to_2), (2, _to_3)):
         run = migrate(run) if run["format_version"] <= version else run
     return run
@@ -78,23 +78,20 @@ def _to_2(run: Record) -> Record:
         split = {"split": "file" if has_file else "random", "same_test_rows": has_file}
         return dict.fromkeys(_FACTS_OF_2.split()) | split | facts
 
-    return (
-        {"other_inputs": {}, "methods": {}, "warnings": [], "reference": None}
-        | run
-        | {
-            "shown": _SHOWN[family],
-            "ranked": _RANKED[family],
-            "metric": _RANKED[family][0],
-            "baseline": "libsvm" if run["options"].get("baseline", True) else None,
-            "declared": [
-                replace(each, direction=run["metrics"].get(name)).declaration()
-                for name, each in declared.items()
-            ],
-            "data": {name: facts_of(facts) for name, facts in run["data"].items()},
-            "presented": [name for name in run["files"] if not name.endswith((".csv", ".json"))],
-            "pictures": {},
-        }
-    )
+    run = {"other_inputs": {}, "methods": {}, "warnings": [], "reference": None} | run
+    return run | {
+        "shown": _SHOWN[family],
+        "ranked": _RANKED[family],
+        "metric": _RANKED[family][0],
+        "baseline": "libsvm" if run["options"].get("baseline", True) else None,
+        "declared": [
+            replace(each, direction=run["metrics"].get(name)).declaration()
+            for name, each in declared.items()
+        ],
+        "data": {name: facts_of(facts) for name, facts in run["data"].items()},
+        "presented": [name for name in run["files"] if not name.endswith((".csv", ".json"))],
+        "pictures": {},
+    }
 
 
 def _to_3(run: Record) -> Record:

@@ -1,4 +1,4 @@
-"""The notes under a table: what it rests on, what was chosen, and what went wrong."""
+"""Write the notes under a table: what it rests on, what was chosen, and what went wrong."""
 
 import json
 from collections import Counter
@@ -9,7 +9,7 @@ import numpy as np
 from benchctl.base.errors import printable
 from benchctl.data.labels import OTHER, label_text
 from benchctl.report.naming import setting_text
-from benchctl.report.results import OWN_RULE, RULE, Results, row_keys, seating
+from benchctl.report.results import OWN_RULE, RULE, Results, row_keys, rows_by_table
 from benchctl.report.statistics.comparison import COVERS, TEST_ROWS
 from benchctl.report.statistics.summary import TIME_FOLDS
 from benchctl.report.tables.cells import listed
@@ -24,20 +24,15 @@ def about_rows(facts: Facts, n_groups: list[int]) -> str:
     text = f"{n_train} training and {n_test} test rows"
     text += f" (in {_span(n_groups)} groups)" if n_groups else ""
     if facts.n_units > 1:
-        text += f", in each of {facts.n_units} {_units(facts)}"
-    data, positive = facts.data, trials[0]["positive"]
+        text += f", in each of {facts.n_units} {facts.units}"
+    data = facts.data
     if data["classes"][2:]:
         return f"{text}; {len(data['classes']):,} classes."
-    if (
-        positive := data["positive"] if data["classes"] else positive
-    ) == "" or positive != positive:
+    positive = data["positive"] if data["classes"] else trials[0]["positive"]
+    if positive == "" or positive != positive:  # an empty cell is "" or NaN
         return f"{text}."
     rest = ", against the rest" if data["negative"] == OTHER else ""
     return f"{text}. The positive class is {printable(label_text(positive))}{rest}."
-
-
-def _units(facts: Facts) -> str:
-    return "folds" if facts.data["folds"] else "repeats"
 
 
 def _span(counts: list[int]) -> str:
@@ -52,18 +47,18 @@ def test_groups(found: Results) -> dict[tuple[Any, ...], list[int]]:
             for at in rows
             if (scored := found.scores[at]) and scored.groups is not None
         ]
-        for key, rows in seating(found.results, found.run)
+        for key, rows in rows_by_table(found.results, found.run)
         if found.scores and found.run["data"][key["dataset"]]["n_groups"]
     }
 
 
 def tuned_names(found: Results) -> dict[str, list[str]]:
     """List, for each SPEC, the parameters in which its candidates differed."""
-    tried: dict[str, list[dict[str, Any]]] = {}
+    firsts: dict[tuple[str, str], dict[str, Any]] = {}
     keys = row_keys(found.tuning, ["dataset", "spec", "params"]) if len(found.tuning) else []
     names: dict[str, set[str]] = {}
     for dataset, spec, text in dict.fromkeys(keys):
-        first, *_ = tried.setdefault(f"{dataset}\0{spec}", [params := json.loads(text or "{}")])
+        first = firsts.setdefault((dataset, spec), params := json.loads(text or "{}"))
         names.setdefault(spec, set()).update(k for k, v in params.items() if first.get(k) != v)
     return {spec: sorted(each) for spec, each in names.items()}
 
@@ -108,18 +103,18 @@ def about_design(facts: Facts, metric: str) -> list[str]:
 
 
 def about_statuses(facts: Facts) -> list[str]:
-    """List each sentence with the number of repeats in which it held. Methods share notes."""
+    """List each sentence of the trials' messages, with its methods and its number of repeats."""
     notes: dict[str, list[str]] = {}
     for spec, repeats in facts.trials.items():
         said = (dict.fromkeys(trial["message"].rstrip(".").split(". ")) for trial in repeats)
         counts = Counter(sentence for sentences in said for sentence in sentences if sentence)
-        for sentence, count in _folded(counts).items():
+        for sentence, count in _merge_similar(counts).items():
             share = f" ({count} of {len(repeats)} repeats)" if repeats[1:] else ""
             notes.setdefault(f"{share}: {printable(sentence)}.", []).append(facts.names[spec])
     return [", ".join(specs) + note for note, specs in notes.items()]
 
 
-def _folded(counts: Counter[str]) -> dict[str, int]:
+def _merge_similar(counts: Counter[str]) -> dict[str, int]:
     """Keep one of the sentences that differ only in their numbers: the commonest."""
     kinds: dict[str, list[str]] = {}
     for sentence, _ in counts.most_common():
