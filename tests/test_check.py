@@ -96,3 +96,32 @@ def test_constant_probabilities_break_the_contract(row, fault):
         """,
     )
     assert fault in next(iter(check_method("fpl", "flat.py:Flat").values()))
+
+
+def test_a_method_whose_attributes_are_frozen_can_be_checked():
+    write_code(
+        "frozen.py",
+        """
+        from dataclasses import dataclass
+
+        @dataclass(frozen=True)
+        class Frozen:
+            def step(self, t, w, loss, net):
+                return loss.project(net.mix(w) - 0.1 * loss.subgradient(w))
+        """,
+    )
+    outcomes = check_method("online", "frozen.py:Frozen")
+    assert not any(outcomes.values()), outcomes
+
+
+def test_a_method_that_projects_and_then_leaves_the_ball_is_caught():
+    write_code(
+        "leaves.py",
+        """
+        class Leaves:
+            def step(self, t, w, loss, net):
+                return loss.project(net.mix(w)) - loss.subgradient(w)
+        """,
+    )
+    outcomes = check_method("online", "leaves.py:Leaves")
+    assert [clause.split()[-1] for clause, breach in outcomes.items() if breach] == ["constraint"]

@@ -23,7 +23,7 @@ _N_NODES = 6
 _WIDE, _TIGHT = Ball(2, 3.0), Ball(2, 0.8)
 
 
-def _weights(method: Any, ball: Ball | None, flipped: Any = None) -> Array:
+def _iterates(method: Any, ball: Ball | None, flipped: Any = None) -> Array:
     """w at each checkpoint; `flipped` are rows whose data are changed."""
     X, y = toy_problem()
     if flipped is not None:
@@ -63,7 +63,8 @@ class _Watched:
         self, method: Any, messages: _Tape | None = None, values: _Tape | None = None
     ) -> None:
         self._method, self._messages, self._values = method, messages, values
-        self.queries, self.overwrote_w = getattr(method, "queries", 0), False
+        self.queries = getattr(method, "queries", 0)
+        self.overwrote_w = self.has_projected = False
 
     def start(self, w: Array, net: Network) -> None:
         if self._messages:
@@ -72,6 +73,8 @@ class _Watched:
             self._method.start(w, net)
 
     def step(self, t: int, w: Array, loss: Any, net: Network) -> Any:
+        if t == 1:
+            loss.project = partial(self._project, loss.project)
         if (tape := self._values) and t == 1:
             value = loss.value
             loss.value = lambda *points: tape(value(*points))
@@ -80,28 +83,34 @@ class _Watched:
         self.overwrote_w |= not np.array_equal(w, before, equal_nan=True)
         return following
 
+    def _project(self, project: Callable[..., Array], *arguments: Any, **keywords: Any) -> Array:
+        self.has_projected = True
+        return project(*arguments, **keywords)
 
-def _steps(build: Build, ball: Ball | None) -> str:
-    return "" if np.isfinite(_weights(build(), ball)).all() else "w is not finite"
+
+def _is_finite(build: Build, ball: Ball | None) -> str:
+    return "" if np.isfinite(_iterates(build(), ball)).all() else "w is not finite"
 
 
 def _repeats(build: Build, ball: Ball | None) -> str:
-    return "" if np.array_equal(_weights(build(), ball), _weights(build(), ball)) else UNREPEATABLE
+    return (
+        "" if np.array_equal(_iterates(build(), ball), _iterates(build(), ball)) else UNREPEATABLE
+    )
 
 
 def _leaves_inputs(build: Build, ball: Ball | None) -> str:
-    _weights(watched := _Watched(build()), ball)
+    _iterates(watched := _Watched(build()), ball)
     return "step overwrote w; return a new array" if watched.overwrote_w else ""
 
 
 def _is_local(build: Build, ball: Ball | None) -> str:
     """Change one node's data while the network replays its old messages: no other may notice."""
-    expected = _weights(_Watched(build(), tape := _Tape()), ball)
-    if not np.array_equal(expected, _weights(_Watched(build(), _Tape(tape.recording)), ball)):
+    expected = _iterates(_Watched(build(), tape := _Tape()), ball)
+    if not np.array_equal(expected, _iterates(_Watched(build(), _Tape(tape.recording)), ball)):
         return "that cannot be told while two runs differ"
     for node in range(_N_NODES):
         replayed = _Watched(build(), _Tape(tape.recording))
-        found = _weights(replayed, ball, flipped=slice(node, None, _N_NODES))
+        found = _iterates(replayed, ball, flipped=slice(node, None, _N_NODES))
         moved = np.flatnonzero(~np.isclose(found, expected, rtol=1e-9, atol=1e-12).all(axis=(0, 2)))
         if others := set(moved) - {node}:
             return f"node {min(others)} learnt of node {node}'s data without a message; use net"
@@ -110,37 +119,22 @@ def _is_local(build: Build, ball: Ball | None) -> str:
 
 def _sees_only_values(build: Build, ball: Ball | None) -> str:
     """Change all data while the loss replays its old values: nothing may notice."""
-    expected = _weights(_Watched(build(), values=(tape := _Tape())), ball)
-    found = _weights(_Watched(build(), values=_Tape(tape.recording)), ball, flipped=slice(None))
+    expected = _iterates(_Watched(build(), values=(tape := _Tape())), ball)
+    found = _iterates(_Watched(build(), values=_Tape(tape.recording)), ball, flipped=slice(None))
     return "" if np.array_equal(found, expected) else "it learnt more than loss.value returned"
 
 
 def _stays_inside(build: Build, ball: Ball | None) -> str:
     """For a method that projects at all; any other is for runs without --constraint."""
-    free, method = ball is None, build()
-    step, has_projected = method.step, False
-
-    def watched(t: int, w: Array, loss: Any, net: Network) -> Any:
-        if t == 1:
-            project = loss.project
-
-            def noted(*arguments: Any, **keywords: Any) -> Array:
-                nonlocal has_projected
-                has_projected = True
-                return project(*arguments, **keywords)
-
-            loss.project = noted
-        return step(t, w, loss, net)
-
-    method.step = watched
+    watched = _Watched(build())
     try:
-        _weights(method, _TIGHT)
+        _iterates(watched, _TIGHT)
     except InputError as error:
-        return str(error) if has_projected or not free else ""
+        return str(error) if watched.has_projected or ball is not None else ""
     return ""
 
 
-def _in_its_set(
+def _with_ball_if_needed(
     clause: Callable[[Build, Ball | None], str], traits: OnlineTraits, build: Build
 ) -> str:
     """Without a constraint, unless the method needs one."""
@@ -154,7 +148,7 @@ def _in_its_set(
 
 def clauses_for(traits: OnlineTraits) -> Clauses:
     clauses = {
-        "step returns a finite w of the same shape": _steps,
+        "step returns a finite w of the same shape": _is_finite,
         "the same seed gives the same result": _repeats,
         "inputs are unchanged": _leaves_inputs,
     }
@@ -164,4 +158,4 @@ def clauses_for(traits: OnlineTraits) -> Clauses:
         clauses["if it projects, it plays inside the constraint"] = _stays_inside
     if traits.queries:
         clauses["it learns only from the loss's values"] = _sees_only_values
-    return {name: partial(_in_its_set, clause, traits) for name, clause in clauses.items()}
+    return {name: partial(_with_ball_if_needed, clause, traits) for name, clause in clauses.items()}
