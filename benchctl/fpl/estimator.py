@@ -86,7 +86,7 @@ class TauFPL(LimitedClassifier):
             ranker.fit(X[kept], y[kept])
             return ranker, self._threshold(ranker.decision_function(X[held]), y[held])
 
-        rankers, levels = zip(*self._each(fit_round, rounds, "threads"))
+        rankers, levels = zip(*self._fit_rounds(fit_round, rounds, "threads"))
         pool = Pool([ranker.collapsed_ for ranker in rankers])
         model = pool.model([ranker.scorer_ for ranker in rankers], levels)
         assert isinstance(model.scorer, Expansion)

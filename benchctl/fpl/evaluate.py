@@ -75,7 +75,7 @@ class Evaluation:
 
     def steps(self) -> Steps[TrialResult]:
         tuning, method = (yield from self._tune()), self.method.contract
-        recipe, features = self._parted(self.method.recipe_at(tuning.chosen))
+        recipe, features = self._split_recipe(self.method.recipe_at(tuning.chosen))
         numbers = round_numbers(self.split, self.setting, method)
         is_lone = len(numbers) == 1 and self.n_rows > THREADED_ABOVE
         fits = (job(jobs.fit_round, recipe, features, self.n_rows, n, self.keep) for n in numbers)
@@ -96,8 +96,8 @@ class Evaluation:
         row = {"status": status, "threshold": scored.threshold, "n_train": self.n_rows}
         return TrialResult(
             row
-            | _of_fits(rounds)
-            | {"threads": done[0].threads, "cut_down": self._cut_down(len(rounds))},
+            | _fit_columns(rounds)
+            | {"threads": done[0].threads, "cut_down": self._cut_down_note(len(rounds))},
             notes=[doubt, *self._caveats()],
             curve=_roc_points(scored.y, scores, scored.tau) if np.ptp(scored.y) else {},
             scored=scored,
@@ -109,7 +109,7 @@ class Evaluation:
         has_probabilities = self.method.contract.link == "log-odds"
         return Sigmoid(1.0, self.split.log_odds_shift) if has_probabilities else None
 
-    def _parted(self, recipe: Recipe) -> tuple[Recipe, RbfFeatures | None]:
+    def _split_recipe(self, recipe: Recipe) -> tuple[Recipe, RbfFeatures | None]:
         """Part the method's own arguments from those of the features that it works on."""
         if not has_features(self.method, self.setting):
             return recipe, None
@@ -124,21 +124,18 @@ class Evaluation:
             return skipped
 
         def candidate(recipe: Recipe) -> Job[list[HeldScores | None]]:
-            scoring = job(jobs.score_candidate, *self._parted(recipe), self.tune_rows)
+            scoring = job(jobs.score_candidate, *self._split_recipe(recipe), self.tune_rows)
             return scoring.run_as(method.contract, 0)
 
         def judged(recipe: Recipe) -> Job[float]:
-            problem = (*self._parted(recipe), self.tune_rows, self.setting.tau)
+            problem = (*self._split_recipe(recipe), self.tune_rows, self.setting.tau)
             return job(jobs.judge_candidate, *problem, criterion).run_as(method.contract, 0)
 
         name = criterion_name(criterion := self.criterion or method.contract.criteria[0].name)
         if self.criterion:
             return (yield from tune(method, self.budget, name, judged, float))
-        return (
-            yield from tune(
-                method, self.budget, name, candidate, partial(jobs.mean_loss, self._loss)
-            )
-        )
+        mean_loss = partial(jobs.mean_loss, self._loss)
+        return (yield from tune(method, self.budget, name, candidate, mean_loss))
 
     def _loss(self, fold: HeldScores) -> float:
         scored = Scored(fold.y, fold.scores, tau=self.setting.tau)
@@ -180,7 +177,7 @@ class Evaluation:
         cause = collapse.explain(limit, share, ranker.remedy)
         return f"w = 0 is optimal, so it rejects everything: {cause}"
 
-    def _cut_down(self, n_rounds: int) -> str:
+    def _cut_down_note(self, n_rounds: int) -> str:
         is_short = n_rounds < len(round_numbers(self.split, self.setting, Classifier()))
         notes = [
             f"only {n_rounds} of the oob rounds (--baseline-rounds)" if is_short else "",
@@ -196,7 +193,7 @@ class Evaluation:
         ]
 
 
-def _of_fits(rounds: list[Round]) -> dict[str, Any]:
+def _fit_columns(rounds: list[Round]) -> dict[str, Any]:
     fits = [each.fitted.evidence for each in rounds]
     row = {
         "n_collapsed": sum(each.collapsed for each in rounds),

@@ -66,11 +66,8 @@ class FplFamily(Family[FplOptions, FplSetting]):
     def resolve(self, given: Any) -> Source:
         """The features' gamma is tuned with a user's parameters too, unless one has that name."""
         source = super().resolve(given)
-        if (
-            self.options.kernel == "linear"
-            or "gamma" in source.defaults
-            or source.domains is not None
-        ):
+        has_own_gamma = "gamma" in source.defaults or source.domains is not None
+        if self.options.kernel == "linear" or has_own_gamma:
             return source
         return replace(source, flagged=source.flagged | {"gamma"})
 
@@ -155,11 +152,8 @@ class FplFamily(Family[FplOptions, FplSetting]):
                 raise InputError(f"{name}: the umbrella leaves one class to train on; add rows")
         is_held_out = round_numbers(split, setting, method) != [None]
         if is_held_out and (obstacle := thresholds.why_no_rounds(split.splitter)):
-            other = (
-                f"leave {trial.method.kind} out"
-                if method.own_rule
-                else "use --threshold-rule train"
-            )
+            leave_out = f"leave {trial.method.kind} out"
+            other = leave_out if method.own_rule else "use --threshold-rule train"
             raise InputError(f"{name}: {obstacle}; add rows, or {other}")
         n_negatives = np.sum(split.y_test < 0)
         if tau * n_negatives < _FEWEST_FALSE_POSITIVES and not (trial.repeat or trial.fold):

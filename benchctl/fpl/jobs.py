@@ -49,7 +49,7 @@ def draw_landmarks(context: JobContext, features: RbfFeatures) -> Landmarks:
     return Landmarks.draw(kernel, context.split.X, features.rank, rng)
 
 
-def _mapped(context: JobContext, features: RbfFeatures | None, X: Matrix) -> Matrix:
+def _features_of(context: JobContext, features: RbfFeatures | None, X: Matrix) -> Matrix:
     if features is None:
         return X
     with block_threads():
@@ -62,17 +62,13 @@ def _tuning_data(
     split = context.split
     folds = tuning_folds(split.splitter, n_rows, context.seed)
     rows = np.unique(np.concatenate([part for fold in folds for part in fold]))
-    X, y = _mapped(context, features, split.X[rows]), split.y
-    return [
-        (
-            X[np.searchsorted(rows, kept)],
-            split.splitter[kept],
-            X[np.searchsorted(rows, held)],
-            y[held],
-        )
-        for kept, held in folds
-        if np.ptp(y[held])
-    ]
+    X, y = _features_of(context, features, split.X[rows]), split.y
+
+    def part(wanted: Array) -> Matrix:
+        return X[np.searchsorted(rows, wanted)]
+
+    usable = ((kept, held) for kept, held in folds if np.ptp(y[held]))
+    return [(part(kept), split.splitter[kept], part(held), y[held]) for kept, held in usable]
 
 
 def score_candidate(
@@ -86,21 +82,18 @@ def score_candidate(
     for X, rows, X_held, y_held in context.shared(_tuning_data, features, n_rows):
         classifier = context.build(recipe, is_candidate=True)
         classifier.timed_fit(X, rows)
-        is_sound = not classifier.collapsed_
-        found.append(
-            HeldScores(classifier.decision_function(X_held), y_held.astype(np.int8))
-            if is_sound
-            else None
-        )
+        if classifier.collapsed_:
+            found.append(None)
+        else:
+            found.append(HeldScores(classifier.decision_function(X_held), y_held.astype(np.int8)))
     return found
 
 
 def mean_loss(loss_of: Callable[[HeldScores], float], folds: list[HeldScores | None]) -> float:
     """A candidate that collapses in most folds is never chosen."""
-    losses = [loss_of(fold) for fold in folds if fold]
-    if thresholds.is_degenerate(len(folds) - len(losses), len(folds)):
+    if thresholds.Pool([fold is None for fold in folds]).is_degenerate:
         return np.inf
-    return float(np.mean(losses))
+    return float(np.mean([loss_of(fold) for fold in folds if fold]))
 
 
 def judge_candidate(
@@ -146,15 +139,15 @@ def fit_round(
         kept = kept[baseline_sample(split.y[kept], n_kept, context.seed)]
         held = kept if number is None else held
     with stopwatch() as mapping:
-        X = _mapped(context, features, split.X if len(kept) == len(split.y) else split.X[kept])
+        X = _features_of(context, features, split.X if len(kept) == len(split.y) else split.X[kept])
     classifier = context.build(recipe)
     seconds = classifier.timed_fit(X, split.splitter[kept])
     del X
     X_held = split.X[held] if split.X_reserved is None else split.X_reserved
     with stopwatch() as scoring:
-        scores = classifier.decision_function(_mapped(context, features, X_held))
+        scores = classifier.decision_function(_features_of(context, features, X_held))
     y_held = split.y[held] if split.X_reserved is None else -np.ones(len(scores))
-    fitted = Fitted.of(classifier, seconds, _mapped(context, features, split.X_test), keep)
+    fitted = Fitted.of(classifier, seconds, _features_of(context, features, split.X_test), keep)
     return Round(
         replace(fitted, seconds=mapping.seconds + seconds + scoring.seconds),
         HeldScores(scores, y_held.astype(np.int8)),
@@ -163,4 +156,6 @@ def fit_round(
 
 
 def collapse_limit(context: JobContext, features: RbfFeatures | None) -> float | None:
-    return collapse.collapse_limit(_mapped(context, features, context.split.X), context.split.y)
+    return collapse.collapse_limit(
+        _features_of(context, features, context.split.X), context.split.y
+    )

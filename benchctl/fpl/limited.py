@@ -53,7 +53,7 @@ class LimitedClassifier(Estimator):
         seed = int(rng.integers(2**31))
         return [thresholds.round_rows(splitter, seed, n) for n in range(thresholds.N_ROUNDS)]
 
-    def _each(
+    def _fit_rounds(
         self, fit: Callable[[Array, Array], R], rounds: list[Division], prefer: str
     ) -> list[R]:
         """Fit the rounds. Threads would share LIBLINEAR's one generator, and not be repeatable."""

@@ -89,10 +89,8 @@ class TauFpl(Ranker):
 
     def fit(self, X: Matrix, y: Array, sample_weight: Array | None = None) -> None:
         if self.solver == "apg":
-            from benchctl.fpl.solvers.projection import (
-                project_linear,
-                project_sort,
-            )  # they are compiled
+            # Imported here, since it loads the compiler.
+            from benchctl.fpl.solvers.projection import project_linear, project_sort
 
             project = project_linear if self.projection == "linear" else project_sort
             solution = solve_apg(self._ranking(X, y), self.tol, project, self.max_iter)
@@ -118,9 +116,7 @@ class Relaxed(TauFpl):
 class TopPush(TauFpl):
     """Ranks the positives above the single highest negative."""
 
-    @property
-    def share(self) -> float:
-        return 0.0
+    share = 0.0
 
 
 @dataclass
@@ -129,10 +125,7 @@ class PatMat(Ranker):
 
     domains = Ranker.domains | {"theta": POSITIVE}
     grid = _REGS | {"theta": [0.003, 0.03, 0.3, 3.0, 30.0]}
-
-    @property
-    def share(self) -> None:
-        return None
+    share = None
 
     def fit(self, X: Matrix, y: Array, sample_weight: Array | None = None) -> None:
         # Its objective is mostly a constant when theta is small, so the relative gap is tighter.
@@ -152,10 +145,7 @@ class Lagrangian(Ranker):
     criteria = (NP_SCORE,)
     own_rule = "bias"
     grid = _RIVALS_REGS
-
-    @property
-    def share(self) -> None:
-        return None
+    share = None
 
     def fit(self, X: Matrix, y: Array, sample_weight: Array | None = None) -> None:
         solution = solve_lagrangian(X[y > 0], X[y < 0], self.tau, self.reg, self.tol, self.max_iter)

@@ -66,9 +66,8 @@ class NeymanPearson(MetaEstimatorMixin, LimitedClassifier):
 
     def fit(self, X: Any, y: Any) -> Self:
         self._check_parameters()
-        if not any(
-            hasattr(self.estimator, name) for name in ("decision_function", "predict_proba")
-        ):
+        scoring = ("decision_function", "predict_proba")
+        if not any(hasattr(self.estimator, name) for name in scoring):
             raise InputError(
                 "estimator: it has no decision_function or predict_proba; give another"
             )
@@ -77,7 +76,7 @@ class NeymanPearson(MetaEstimatorMixin, LimitedClassifier):
         y = column_or_1d(check_array(y, ensure_2d=False, dtype=None, input_name="y"), warn=True)
         X, y = indexable(X, y)
         signs, rng = self._towards_positive(self._signs(y)), self._rng()
-        rounds = self._rounds(signs, _copies(X), rng)
+        rounds = self._rounds(signs, _copy_codes(X), rng)
         seeded = _seeded(clone(self.estimator), int(rng.integers(2**31)))
 
         def fit_round(kept: Array, held: Array) -> tuple[_Scorer, float]:
@@ -86,7 +85,7 @@ class NeymanPearson(MetaEstimatorMixin, LimitedClassifier):
             scorer = _Scorer(estimator, self._sign)
             return scorer, self._threshold(scorer(_safe_indexing(X, held)), signs[held])
 
-        scorers, levels = zip(*self._each(fit_round, rounds, "processes"))
+        scorers, levels = zip(*self._fit_rounds(fit_round, rounds, "processes"))
         self._model = Pool([False] * len(rounds)).model(scorers, levels)
         self.estimators_ = [scorer.estimator for scorer in scorers]
         self.threshold_ = self._model.threshold
@@ -106,7 +105,7 @@ def _seeded(estimator: Any, seed: int) -> Any:
     return estimator.set_params(**{name: seed for name in names if name.endswith("random_state")})
 
 
-def _copies(X: Any) -> Array | None:
+def _copy_codes(X: Any) -> Array | None:
     """Number the rows so that equal ones share a number."""
     if sparse.issparse(X):
         return copy_codes(row_hashes(sparse.csr_matrix(X, dtype=float).sorted_indices()))

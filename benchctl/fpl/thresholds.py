@@ -36,10 +36,6 @@ def why_no_rounds(splitter: Splitter) -> str:
     return f"a held-out threshold needs {splitter.shortage()}"
 
 
-def is_degenerate(n_collapsed: int, n_rounds: int) -> bool:
-    return 2 * n_collapsed > n_rounds
-
-
 @dataclass(frozen=True)
 class Pool:
     """Which rounds count. Those that collapsed do not; if most did, the rest are noise too."""
@@ -48,7 +44,7 @@ class Pool:
 
     @property
     def is_degenerate(self) -> bool:
-        return is_degenerate(sum(self.collapsed), len(self.collapsed))
+        return 2 * sum(self.collapsed) > len(self.collapsed)
 
     @property
     def counted(self) -> list[int]:

@@ -17,10 +17,10 @@ Clauses: TypeAlias = dict[str, Callable[[Build], str]]
 UNREPEATABLE = "two runs differ; take `seed` in the constructor, and keep no state in the class"
 
 
-def toy_problem(n_rows: int = 240) -> tuple[Array, Array]:
+def toy_problem() -> tuple[Array, Array]:
     rng = np.random.default_rng(0)
-    y = rng.permutation(np.resize([1.0, -1.0], n_rows))
-    return 0.5 * (rng.standard_normal((n_rows, 4)) + y[:, None] * [1.5, 1.0, 0.0, 0.0]), y
+    y = rng.permutation(np.resize([1.0, -1.0], 240))
+    return 0.5 * (rng.standard_normal((len(y), 4)) + y[:, None] * [1.5, 1.0, 0.0, 0.0]), y
 
 
 def _outputs(build: Build) -> list[Array]:

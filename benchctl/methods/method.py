@@ -47,9 +47,8 @@ class Recipe:
         if not isinstance(source, type):
             return _configured(source, seed, self.arguments)
         offered, named = dict.fromkeys(_SEEDS, seed) | more, inspect.signature(source).parameters
-        return source(
-            **{key: offered[key] for key in offered if key in named} | self.arguments | self.plugins
-        )
+        taken = {key: offered[key] for key in offered if key in named}
+        return source(**taken | self.arguments | self.plugins)
 
 
 def _configured(estimator: Any, seed: int, arguments: dict[str, Any]) -> Any:

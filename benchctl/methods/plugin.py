@@ -36,13 +36,8 @@ class Plugin:
     def of(cls, spec: str, places: Places) -> "Plugin":
         location, _, name = spec.rpartition(":")
         module, code = collect(places.of(location), places.roots)
-        pickled = pickle.dumps((code.sources, code.libraries, code.paths))
-        plugin = cls(
-            spec,
-            f"{module}:{name}",
-            f"{code.digest}:{module}:{name}",
-            np.frombuffer(pickled, np.uint8),
-        )
+        pickled = np.frombuffer(pickle.dumps((code.sources, code.libraries, code.paths)), np.uint8)
+        plugin = cls(spec, f"{module}:{name}", f"{code.digest}:{module}:{name}", pickled)
         _MODULES.pop(plugin.digest, None)
         try:
             is_callable = callable(plugin.loaded)

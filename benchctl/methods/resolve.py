@@ -66,8 +66,7 @@ class Source:
             name = key if self.domains is None else self._builtin_name(key, written)
             parameters[name] = Parameter(self.checked(name, value_of(text)), is_fixed=True)
         for name, domain in (self.domains or {}).items():
-            known = parameters[name]
-            parameters[name] = Parameter(known.value, known.is_fixed, known.values, domain=domain)
+            parameters[name] = replace(parameters[name], domain=domain)
         spec = printable(format_spec(self.kind, written))
         name = printable(format_spec(self.label, swept)) if self.label else spec
         return Method(
@@ -99,15 +98,14 @@ class Resolver:
     builtins: Sequence[Builtin]
     contract: Sequence[tuple[str, ...]]  # a user's class needs one name out of each tuple
     supplied: Iterable[str]  # what the family passes to a constructor that names it
-    adapter_for: Callable[
-        [Any, Code], Contract
-    ]  # a user's object, or its class if none can be built
+    # It takes a user's object, or its class if none can be built.
+    adapter_for: Callable[[Any, Code], Contract]
     places: Places = field(default_factory=Places)
 
     def __call__(self, given: Any) -> Source:
         if not isinstance(given, str):
             label, method = given if isinstance(given, tuple) else ("", given)
-            return self._live(label, method)
+            return self._from_object(label, method)
         label, spec = split_label(given, is_file=lambda path: os.path.isfile(self.places.of(path)))
         kind, written = parse_spec(spec)
         if entry := next((each for each in self.builtins if each.name == kind), None):
@@ -116,7 +114,7 @@ class Resolver:
         if not (colon and location and class_name):
             raise self._unknown(kind)
         place = self.places.paths.get(kind) or self.places.of(location)
-        return self._user(kind, label, written, self._recipe(place, class_name))
+        return self._from_user_code(kind, label, written, self._recipe(place, class_name))
 
     def _unknown(self, kind: str) -> InputError:
         names = [each.name for each in self.builtins]
@@ -137,17 +135,19 @@ class Resolver:
             # Again, since importing it may have put the folder of its helpers on sys.path.
             return Recipe(recipe.target, code=collect(location, self.places.roots)[1])
 
-    def _live(self, label: str, method: Any) -> Source:
+    def _from_object(self, label: str, method: Any) -> Source:
         """What a SPEC can say is run as that SPEC, which names it well and can be rerun."""
         cls = method if isinstance(method, type) else type(method)
         written = {} if method is cls else _changed_parameters(method)
-        if (module := _home_of(cls)) and written is not None:
+        if (module := _installed_module(cls)) and written is not None:
             recipe = self._recipe(module, cls.__qualname__)
-            return self._user(f"{module}:{cls.__qualname__}", label, written, recipe)
+            return self._from_user_code(f"{module}:{cls.__qualname__}", label, written, recipe)
         recipe = Recipe(f"__main__:{cls.__name__}", code=ship(method))
-        return self._user(recipe.target, label, {}, recipe)
+        return self._from_user_code(recipe.target, label, {}, recipe)
 
-    def _user(self, kind: str, label: str, written: dict[str, str], recipe: Recipe) -> Source:
+    def _from_user_code(
+        self, kind: str, label: str, written: dict[str, str], recipe: Recipe
+    ) -> Source:
         assert recipe.code is not None
         with importable(recipe.code):
             method = _loaded(kind, recipe)
@@ -160,9 +160,8 @@ class Resolver:
             # A scikit-learn estimator has predict_proba or not, by its parameters.
             with suppress(Exception):
                 if hasattr(method, "get_params"):
-                    method = recipe.having(
-                        **{k: value_of(v) for k, v in written.items()}
-                    ).construct(0)
+                    arguments = {name: value_of(text) for name, text in written.items()}
+                    method = recipe.having(**arguments).construct(0)
             adapter = self.adapter_for(method, recipe.code)
         return Source(
             kind=printable(kind),
@@ -211,7 +210,7 @@ def _loaded(kind: str, recipe: Recipe) -> Any:
     return method
 
 
-def _home_of(cls: type) -> str | None:
+def _installed_module(cls: type) -> str | None:
     """Find the shortest name of an installed module that has the class.
 
     A local file may have changed since the program imported it, so such a class travels as it is.

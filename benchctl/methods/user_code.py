@@ -49,9 +49,8 @@ class Code:
     @property
     def own_digest(self) -> str:
         """A hash of what the user wrote, whatever the libraries' versions."""
-        return hashlib.sha256(
-            repr((sorted(self.sources.items()), self.essence)).encode()
-        ).hexdigest()
+        parts = sorted(self.sources.items()), self.essence
+        return hashlib.sha256(repr(parts).encode()).hexdigest()
 
 
 def collect(location: str, first_roots: Iterable[Path] = ()) -> tuple[str, Code]:
@@ -165,10 +164,8 @@ def _editable_roots(package: str) -> list[Path]:
     """Find the folder of a package that an editable install serves from outside sys.path."""
     with suppress(ImportError, ValueError):
         if spec := importlib.util.find_spec(package):
-            places = [
-                Path(each).resolve()
-                for each in spec.submodule_search_locations or [spec.origin or ""]
-            ]
+            locations = spec.submodule_search_locations or [spec.origin or ""]
+            places = [Path(each).resolve() for each in locations]
             return [each.parent for each in places if each.stem == package and is_local(each)]
     return []
 

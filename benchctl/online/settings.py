@@ -83,13 +83,11 @@ class Settings:
 
     @property
     def file_hashes(self) -> dict[str, str]:
-        edges = {
-            name: [each.graph.indptr, each.graph.neighbours] for name, each in self._files.items()
-        }
-        return {
-            name: hashlib.sha256(repr(tuple(a.tolist() for a in arrays)).encode()).hexdigest()
-            for name, arrays in edges.items()
-        }
+        hashes = {}
+        for name, topology in self._files.items():
+            edges = topology.graph.indptr.tolist(), topology.graph.neighbours.tolist()
+            hashes[name] = hashlib.sha256(repr(edges).encode()).hexdigest()
+        return hashes
 
     def of(self, dataset: Dataset) -> list[OnlineSetting]:
         o, drifts = self._options, is_drift(dataset)
@@ -140,12 +138,8 @@ class Settings:
         return (n,)
 
     def check(self, setting: OnlineSetting, split: SplitInfo) -> None:
-        n, n_rows, rounds, dataset = (
-            setting.nodes,
-            len(split.y),
-            self._options.rounds,
-            split.dataset,
-        )
+        n, rounds = setting.nodes, self._options.rounds
+        n_rows, dataset = len(split.y), split.dataset
         if setting.faults and (setting.directed or setting.is_changing):
             raise InputError(
                 f"--topology {setting.topology}: --wake, --drop and --delay need a fixed graph of "
@@ -163,11 +157,8 @@ class Settings:
                 "give fewer"
             )
         if (setting.kappa == 0 or setting.ball) and dataset.n_columns > MAX_CHOLESKY_WIDTH:
-            flag, remedy = (
-                ("--constraint", "leave it out")
-                if setting.ball
-                else ("--kappa 0", "give a positive kappa")
-            )
+            flag = "--constraint" if setting.ball else "--kappa 0"
+            remedy = "leave it out" if setting.ball else "give a positive kappa"
             raise InputError(
                 f"{flag}: the best model cannot be certified beyond {MAX_CHOLESKY_WIDTH:,} "
                 f"features; {remedy}"

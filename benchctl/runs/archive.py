@@ -85,9 +85,8 @@ class _Archive:
             return list(map(self.code, value)) if isinstance(value, tuple) else value
 
         def copied(location: str) -> str:
-            return self._copy(
-                location, "", collect(self._places.of(location), self._places.roots)[1]
-            )
+            _, code = collect(self._places.of(location), self._places.roots)
+            return self._copy(location, "", code)
 
         if CODE.holds(value) and re.fullmatch(r"[\w.]+(?<!\.py):\w+", value):
             copied(value.partition(":")[0])

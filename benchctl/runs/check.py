@@ -4,7 +4,7 @@ import logging
 import random
 import warnings
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import nullcontext
 from importlib import import_module
 from typing import Any
 
@@ -25,10 +25,8 @@ def check_method(family_name: str, spec: str) -> dict[str, str]:
     family = import_module(f"benchctl.{family_name}.family").FAMILY(OPTIONS[family_name]())
     method = family.resolve(spec).method().given(**family.supplied).plugged(family.plugin)
     recipe = method.recipe.having(**{k: v for k, v in method.params.items() if k in method.accepts})
-    with ExitStack() as stack:
-        stack.enter_context(warnings.catch_warnings(action="ignore"))
-        if recipe.code:
-            stack.enter_context(importable(recipe.code))
+    served = importable(recipe.code) if recipe.code else nullcontext()
+    with warnings.catch_warnings(action="ignore"), served:
         clauses = family.clauses(method)
         return {clause: _breach(test, recipe) for clause, test in clauses.items()}
 

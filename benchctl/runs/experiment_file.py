@@ -62,15 +62,15 @@ def read_runs(path: Path, overrides: dict[str, Any]) -> dict[str, Request]:
     """Read each run of the file, by its name."""
     content = _content(path)
     shared = unnegated({key: value for key, value in content.items() if key not in _OF_FILE})
-    with _at(str(path)):
+    with _errors_at(str(path)):
         runs = _runs(content)
         views = _views(content, list(runs))
     if not runs or ONLY_RUN in views:
         runs = {_SHARED_RUN if runs else ONLY_RUN: {}} | runs
     requests = {}
     for name, own in runs.items():
-        with _at(f"{path}: [[run]] {name}" if own else str(path)):
-            request = _request(path, content, _joined(shared, own), overrides)
+        with _errors_at(f"{path}: [[run]] {name}" if own else str(path)):
+            request = _request(path, content, _with_shared(shared, own), overrides)
         named = [*views.get(name, ()), *(views.get(ONLY_RUN, ()) if name == _SHARED_RUN else ())]
         requests[name] = replace(request, views=named)
     company = [_label(spec) for each in requests.values() for spec in each.options.method]
@@ -79,7 +79,7 @@ def read_runs(path: Path, overrides: dict[str, Any]) -> dict[str, Request]:
 
 
 @contextmanager
-def _at(place: str) -> Iterator[None]:
+def _errors_at(place: str) -> Iterator[None]:
     """Say where in the file an error is."""
     try:
         yield
@@ -135,7 +135,7 @@ def _views(content: dict[str, Any], runs: list[str]) -> dict[str, list[View]]:
     views: dict[str, list[View]] = {}
     for kind in VIEWS:
         for number, values in enumerate(_tables(content, kind.key), 1):
-            with _at(f"[[{kind.key}]] {values.get('name', number)}"):
+            with _errors_at(f"[[{kind.key}]] {values.get('name', number)}"):
                 _refuse_unknown(values, [*(each.name for each in fields(kind)), "run"], "it")
                 if (run := values.pop("run", ONLY_RUN)) not in (ONLY_RUN, *runs):
                     raise InputError(f"no run is called {run}; give {', '.join(runs) or 'none'}")
@@ -146,27 +146,27 @@ def _views(content: dict[str, Any], runs: list[str]) -> dict[str, list[View]]:
     return views
 
 
-def _joined(shared: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
+def _with_shared(shared: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
     """Put a run's options over the shared ones. Its `data` may pick from the [[data]] above."""
     values = shared
     if "data" in own:
-        tables = [each for each in _listed(shared.get("data", [])) if isinstance(each, dict)]
+        tables = [each for each in _as_list(shared.get("data", [])) if isinstance(each, dict)]
         known = {str(each.get(key)): each for key in ("path", "name") for each in tables}
-        picked = [known.get(e, e) if isinstance(e, str) else e for e in _listed(own["data"])]
+        picked = [known.get(e, e) if isinstance(e, str) else e for e in _as_list(own["data"])]
         own = own | {"data": picked}
     if own.keys() & {"cost", "lambda"}:
         values = {key: value for key, value in values.items() if key not in ("cost", "lambda")}
     return values | own
 
 
-def _listed(value: Any) -> list[Any]:
+def _as_list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
 def _request(
     path: Path, content: dict[str, Any], values: dict[str, Any], overrides: dict[str, Any]
 ) -> Request:
-    family, entries = values.pop("family", None), _listed(values.pop("data", []))
+    family, entries = values.pop("family", None), _as_list(values.pop("data", []))
     if not isinstance(family, str) or family not in OPTIONS:
         raise InputError('it needs `family = "klr"`, or "online" or "fpl"; add that')
     if family == "klr" and "lambda" in values:
@@ -177,21 +177,18 @@ def _request(
         values = _as_in_format_1(path, family, values)
     if IN_MEMORY in [*entries, values.get("test")]:
         raise InputError("its data were passed in memory; save them, and name the file here")
-    paths = Paths(path, _table(content, "names"))
+    paths = Paths(path, _text_table(content, "names"))
     options = OPTIONS[family](**paths.options(values) | overrides)
     data = _data(entries, family, paths)
     if len(data) == 1:  # its options are then the run's
-        with _at("[[data]]"):
-            options, data = (
-                replace(options, **next(iter(data.values()))),
-                {name: {} for name in data},
-            )
-    request = Request(
-        family, list(data), options, paths.places, path, _table(content, "sha256"),
-        {source: own for source, own in data.items() if own},
-    )  # fmt: skip
+        with _errors_at("[[data]]"):
+            options = replace(options, **next(iter(data.values())))
+        data = {name: {} for name in data}
+    hashes = _text_table(content, "sha256")
+    data_options = {source: own for source, own in data.items() if own}
+    request = Request(family, list(data), options, paths.places, path, hashes, data_options)
     for source in request.data_options:
-        with _at(f"[[data]] {source}"):
+        with _errors_at(f"[[data]] {source}"):
             request.options_of(source)
     return request
 
@@ -234,10 +231,8 @@ def _as_in_format_1(path: Path, family: str, values: dict[str, Any]) -> dict[str
         "baseline_solver": "libsvm",
         "baseline_rows": 50_000,
     }
-    if (
-        not values.keys() & {"group_column", "time_column"}
-        and values.get("split", "random") == "random"
-    ):
+    has_groups_or_time = values.keys() & {"group_column", "time_column"}
+    if not has_groups_or_time and values.get("split", "random") == "random":
         values = values | {"split": "rows"}
     if family == "klr":
         then["leave_out"] = _NEW_IN_FORMAT_2
@@ -259,7 +254,7 @@ def _as_in_format_1(path: Path, family: str, values: dict[str, Any]) -> dict[str
     return then | values
 
 
-def _table(content: dict[str, Any], key: str) -> dict[str, str]:
+def _text_table(content: dict[str, Any], key: str) -> dict[str, str]:
     table = content.get(key, {})
     if not (isinstance(table, dict) and all(isinstance(each, str) for each in table.values())):
         raise InputError(f"[{key}] must map names to text; options go above it")

@@ -28,12 +28,11 @@ def views_record(request: Request, found: Results, folder: Path | None) -> Recor
     Its `of_file` names those of an experiment file other than the folder's own, which last only
     while it names them. The others stay while the folder gets runs on the same data.
     """
-    is_own = bool(folder and request.own_file and _is_file_of(request.own_file, folder))
+    file = request.own_file
+    is_own = bool(folder and file and file.resolve() == (folder / EXPERIMENT).resolve())
     earlier, kept = earlier_record(folder) if folder and not is_own else {}, []
-    if (
-        earlier.get("family") == request.family
-        and earlier["data"].keys() == found.run["data"].keys()
-    ):
+    is_same_family = earlier.get("family") == request.family
+    if is_same_family and earlier["data"].keys() == found.run["data"].keys():
         for view in views_of(earlier):
             with suppress(InputError):
                 if view.stem not in earlier.get("of_file", ()):
@@ -44,7 +43,3 @@ def views_record(request: Request, found: Results, folder: Path | None) -> Recor
     of_file = [] if is_own else [view.stem for view in request.views]
     views = recorded([*kept, *request.views])
     return views | {"of_file": of_file, "company": list(request.company)}
-
-
-def _is_file_of(file: Path, folder: Path) -> bool:
-    return file.resolve() == (folder / EXPERIMENT).resolve()

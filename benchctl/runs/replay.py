@@ -118,19 +118,15 @@ def replay(request: Request) -> Answer | None:
 
 
 def _restore(folder: Path, files: dict[str, bytes], first: dict[str, str]) -> bool:
-    is_new = os.listdir(folder) == [LOCK]
-    changed = (
-        files if is_new else {n: d for n, d in files.items() if (folder / n).read_bytes() != d}
-    )
-    if not is_new and any(
-        _digest((folder / name).read_bytes()) != first.get(name) for name in changed
-    ):
-        return False
+    if os.listdir(folder) == [LOCK]:
+        changed = files
+    else:
+        changed = {n: data for n, data in files.items() if (folder / n).read_bytes() != data}
+        if any(_digest((folder / name).read_bytes()) != first.get(name) for name in changed):
+            return False
     if changed:
-        owned = OwnedFolder(folder, files)
-        owned.commit(
-            {n: d for n, d in changed.items() if n != RECORD}, (), json.loads(files[RECORD])
-        )
+        others = {name: data for name, data in changed.items() if name != RECORD}
+        OwnedFolder(folder, files).commit(others, (), json.loads(files[RECORD]))
     return True
 
 

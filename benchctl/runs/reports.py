@@ -53,7 +53,7 @@ def load_results(
     wanted = conditions(where or {})
     is_own = out is not None and Path(out).resolve() in [Path(each).resolve() for each in folders]
     looks |= {"where": wanted if is_own else {}}
-    views = _views(_listed(x), _listed(y), _listed(kind), _listed(table), looks)
+    views = _views(_as_list(x), _as_list(y), _as_list(kind), _as_list(table), looks)
     if wanted and is_own and not views:
         raise InputError("--where would drop rows from the run's own folder; give another --out")
     stays = is_own and not folders[1:]  # and so do its predictions, unread
@@ -80,7 +80,7 @@ def load_results(
             claim_folder(Path(out))
             stack.enter_context(locked(Path(out)))
         is_changed = stays and bool(views or metric or reference)
-        extras = _experiment(Path(out), run, metric, reference) if is_changed else {}
+        extras = _amended_experiment(Path(out), run, metric, reference) if is_changed else {}
         owned, found = write_folder(
             Path(out), found, extras, is_rereport=is_own, overwrite=overwrite
         )
@@ -88,7 +88,7 @@ def load_results(
         return found
 
 
-def _listed(given: str | Sequence[str] | None) -> list[str]:
+def _as_list(given: str | Sequence[str] | None) -> list[str]:
     return [given] if isinstance(given, str) else list(given or ())
 
 
@@ -119,7 +119,7 @@ def _views(
     ]
 
 
-def _experiment(
+def _amended_experiment(
     folder: Path, run: Record, metric: str | None, reference: str | None
 ) -> dict[str, bytes]:
     """Write what was added into the folder's experiment.toml, so that a rerun makes it again."""

@@ -38,8 +38,8 @@ def matching(
 
 def _has(entry: Entry, name: str, value: Any) -> bool:
     """A method with its own threshold rule stands in every rule's table."""
-    is_guest = name == "threshold_rule" and entry.trial[name] == "own"
-    return is_guest or matches(entry.trial[name], value)
+    has_own_rule = name == "threshold_rule" and entry.trial[name] == "own"
+    return has_own_rule or matches(entry.trial[name], value)
 
 
 def listed(entries: list[Entry]) -> str:
@@ -54,11 +54,8 @@ def listed(entries: list[Entry]) -> str:
     def flags(trial: dict[str, Any]) -> str:
         words = [f"--method {trial['name']}"]
         for column in (column for column in varying if trial[column] is not None):
-            words.append(
-                f"--repeat {trial[column]}"
-                if column == "repeat"
-                else f"--where {column}={trial[column]}"
-            )
+            flag = "--repeat " if column == "repeat" else f"--where {column}="
+            words.append(f"{flag}{trial[column]}")
         return " ".join(words)
 
     more = len(entries) - _MOST_LISTED

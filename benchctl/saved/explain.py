@@ -52,7 +52,10 @@ def explain(
     X, scored = batch.sample(batch.counted, most_rows)
     if len(scored.y) < len(batch.counted):
         notes.append(f"a sample of {most_rows:,} rows is used; --rows takes more")
-    metric, places = _metric(metric_name, saved._entry.metric, scored, known), _places(saved, X)
+    metric, places = (
+        _metric(metric_name, saved._entry.metric, scored, known),
+        _prepared_columns(saved, X),
+    )
     if X.shape[1] > _MOST_COLUMNS and not saved._preparation.form.header:
         notes.append(f"only the {_MOST_COLUMNS} most used columns are shuffled")
     scored = replace(scored, scores=saved._model.scores(X))  # rounded as the shuffled rows are
@@ -82,7 +85,7 @@ def _metric(named: str | None, of_run: str, scored: Scored, known: Mapping[str, 
     raise InputError(f"--metric {named}: it has no interval for this model on these rows")
 
 
-def _places(saved: SavedModel, X: Matrix) -> dict[str, list[int]]:
+def _prepared_columns(saved: SavedModel, X: Matrix) -> dict[str, list[int]]:
     """List the prepared columns that each original one became."""
     form, named = saved._preparation.form, sources(saved._preparation)
     ignored = {str(column + form.index_base) for column in form.ignored}
@@ -115,9 +118,8 @@ def _worsening(metric: Metric, before: RowEvidence, shuffles: list[Scored]) -> A
         ends = (0.0, 0.0) if is_nil else (change.low, change.high)
         found.append([change.value, *ends])
     value, low, high = np.mean(found, axis=0)
-    return (
-        np.array([value, low, high] if metric.direction == "lower" else [-value, -high, -low]) + 0
-    )
+    worsening = [value, low, high] if metric.direction == "lower" else [-value, -high, -low]
+    return np.array(worsening) + 0  # which turns -0.0 into 0.0
 
 
 def weights_of(saved: SavedModel) -> pd.DataFrame | None:

@@ -11,9 +11,9 @@ from benchctl.model.links import Linked
 from benchctl.numerics.expansion import Expansion
 
 
-def flattened(model: Model, with_link: bool = True) -> Expansion | None:
-    """Return the expansion that gives `model.scores`, or the scores before any link."""
-    found = _flat(Linked(model.scorer, model.link) if model.link else model.scorer, with_link)
+def flattened(model: Model) -> Expansion | None:
+    """Return the expansion that gives `model.scores`, or None if there is none."""
+    found = _as_expansion(Linked(model.scorer, model.link) if model.link else model.scorer)
     if found is None or model.features is None:
         return found
     if found.basis is not None:
@@ -24,16 +24,14 @@ def flattened(model: Model, with_link: bool = True) -> Expansion | None:
     )
 
 
-def _flat(scorer: Any, with_link: bool) -> Expansion | None:
+def _as_expansion(scorer: Any) -> Expansion | None:
     match scorer:
         case Expansion():
             return scorer
-        case Linked(inner, Sigmoid() as link) if found := _flat(inner, with_link):
+        case Linked(inner, Sigmoid() as link) if found := _as_expansion(inner):
             return replace(found, coef=link.slope * found.coef, intercept=link(found.intercept))
-        case Linked(inner, _) if not with_link:
-            return _flat(inner, with_link)
         case Average(scorers):
-            parts = [part for each in scorers if (part := _flat(each, True))]
+            parts = [part for each in scorers if (part := _as_expansion(each))]
             is_alike = len(parts) == len(scorers) and len({part.kernel for part in parts}) == 1
             return _mean(parts) if is_alike else None
     return None

@@ -136,9 +136,8 @@ def read_model(folder: Path, entry: Entry, trust: bool) -> Model:
 def _classes_in_record(folder: Path, entry: Entry) -> dict[str, Any]:
     """In format 1 only the run's record, if it is still there, can confirm the classes."""
     with suppress(OSError, ValueError, KeyError, TypeError):
-        facts = json.loads((folder.parent / "run.json").read_bytes())["data"][
-            entry.trial["dataset"]
-        ]
+        run = json.loads((folder.parent / "run.json").read_bytes())
+        facts = run["data"][entry.trial["dataset"]]
         return {name: facts[name] for name in ("positive", "negative")}
     return {}
 

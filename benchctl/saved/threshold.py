@@ -31,7 +31,7 @@ def with_limit(entry: Entry, tau: float, delta: float | None) -> Entry:
     trial = entry.trial | limit | {"threshold_rule": UMBRELLA}
     if trial == entry.trial:
         return entry
-    return replace(entry, trial=trial, measured=_lasting(entry, tau))
+    return replace(entry, trial=trial, measured=_unchanged_measures(entry, tau))
 
 
 def refuse_too_few(where: str, entry: Entry, n_held: int, has_groups: bool, how: str) -> None:
@@ -60,10 +60,10 @@ def thresholded(where: str, model: Model, entry: Entry, held: Scored) -> tuple[M
     model = replace(model, threshold=umbrella_threshold(negatives.scores, negatives.y, tau, delta))
     found = measured_on(model, entry, held)
     found = {name: found[name] for name in found if np.ptp(held.y) or METRICS[name].among}
-    return model, replace(entry, measured=found | _lasting(entry, tau))
+    return model, replace(entry, measured=found | _unchanged_measures(entry, tau))
 
 
-def _lasting(entry: Entry, tau: float) -> dict[str, float]:
+def _unchanged_measures(entry: Entry, tau: float) -> dict[str, float]:
     """Keep the measures that a new threshold for this tau does not change."""
     return {
         name: value

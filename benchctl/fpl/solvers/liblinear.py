@@ -39,10 +39,10 @@ def fit_hinge(
     """
     centring, weight = Centring.of(X), class_weight or {1: 1.0, -1: 1.0}
     X, costs = centring(X), cost * np.where(y > 0, weight[1], weight[-1])
-    w, b, n_passes = _liblinear(X, y, cost, class_weight, _passes(X, costs, max_iter), seed)
+    w, b, n_passes = _liblinear(X, y, cost, class_weight, _max_passes(X, costs, max_iter), seed)
     first = upper = _primal(y, costs, w, X @ w + b)
     first_fit, lower = (w, b), 0.0
-    for fit, primal, dual in _rounds(X, y, costs, w, b, max_iter):
+    for fit, primal, dual in _multiplier_rounds(X, y, costs, w, b, max_iter):
         lower = max(lower, dual)
         if first - lower <= ACCEPTED_GAP * first:
             (w, b), upper = first_fit, first
@@ -55,7 +55,7 @@ def fit_hinge(
     return centring.restore(Solution(w, upper, gap, n_passes, gap <= ACCEPTED_GAP, b), True)
 
 
-def _passes(X: Matrix, costs: Array, max_iter: int) -> int:
+def _max_passes(X: Matrix, costs: Array, max_iter: int) -> int:
     """Where the classes overlap, LIBLINEAR needs 7 to 30 times the mean of C_i |x_i|^2 passes.
 
     If that is out of reach it only supplies Newton's method with a start.
@@ -83,7 +83,7 @@ def _liblinear(
     return svm.coef_[0], float(svm.intercept_[0]), int(svm.n_iter_)
 
 
-def _rounds(
+def _multiplier_rounds(
     X: Matrix, y: Array, costs: Array, w: Array, b: float, max_steps: int
 ) -> Iterator[tuple[Solution, float, float]]:
     """The method of multipliers from (w, b): each round's fit, its P, and a lower bound."""

@@ -34,7 +34,7 @@ def project_linear(a: Array, b: Array, k: int) -> tuple[Array, Array]:
     if solved is None:
         rest, top = np.split(np.partition(b, len(b) - k), [len(b) - k])
         lists = (a.copy(), rest, -top)
-        solved = root_by_selection(lists, *_start(k, top.mean()), k, top.mean()), top[0], top.mean()
+        solved = root_by_selection(lists, *_start(k, top.mean()), k, top.mean()), top[0]
     return _assemble(a, b, k, *solved)
 
 
@@ -42,14 +42,14 @@ def _start(k: int, z: float) -> tuple[Array, Array]:
     return np.array([k, 0.0, 0.0]), np.array([-k * z, 0.0, 0.0])
 
 
-def _solve_sorted(a: Array, b: Array, k: int) -> tuple[Root, float, float]:
+def _solve_sorted(a: Array, b: Array, k: int) -> tuple[Root, float]:
     """The root, the k-th largest entry of b, and z."""
     rest, top = np.split(b, [len(b) - k])
     z = top.mean()
-    return root_of_sorted((a, rest, -top[::-1]), *_start(k, z), k, z), top[0], z
+    return root_of_sorted((a, rest, -top[::-1]), *_start(k, z), k, z), top[0]
 
 
-def _assemble(a: Array, b: Array, k: int, root: Root, kth: float, z: float) -> tuple[Array, Array]:
+def _assemble(a: Array, b: Array, k: int, root: Root, kth: float) -> tuple[Array, Array]:
     E, lam, mu, _ = root
     alpha, beta = np.empty(len(a)), np.empty(len(b))
     cap = clip_shifted(a, lam, np.inf, alpha) / k
@@ -57,7 +57,7 @@ def _assemble(a: Array, b: Array, k: int, root: Root, kth: float, z: float) -> t
     return alpha, beta
 
 
-def _solve_in_bands(a: Array, b: Array, k: int) -> tuple[Root, float, float] | None:
+def _solve_in_bands(a: Array, b: Array, k: int) -> tuple[Root, float] | None:
     """A sample brackets each threshold, and only the entries inside are looked at twice.
 
     The result is exact, since it is accepted only if every threshold lies in its bracket.
@@ -65,7 +65,7 @@ def _solve_in_bands(a: Array, b: Array, k: int) -> tuple[Root, float, float] | N
     stride = math.ceil((len(a) + len(b)) ** (1 / 3) / 2)
     some_a, some_b = np.sort(a[::stride]), np.sort(b[::stride])
     some_k = min(max(round(k / stride), 1), len(some_b))
-    root, guess, _ = _solve_sorted(some_a, some_b, some_k)
+    root, guess = _solve_sorted(some_a, some_b, some_k)
     n_above, sum_above, near = band(b, *_bracket(some_b, guess, 1))
     if not n_above < k <= n_above + len(near):
         return None
@@ -78,7 +78,7 @@ def _solve_in_bands(a: Array, b: Array, k: int) -> tuple[Root, float, float] | N
         ]
         root, is_exact = _solve_between(a, b, k, kth, z, brackets)
         if is_exact:
-            return root, kth, z
+            return root, kth
     return None
 
 

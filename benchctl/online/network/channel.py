@@ -24,7 +24,7 @@ class Reliable:
 
 
 @dataclass(frozen=True)
-class _Post:
+class _Sent:
     lags: Array  # of this process's edges
     n_sent: int  # on all edges, lost or not
 
@@ -39,7 +39,7 @@ class Faulty:
     def __init__(self, wiring: Wiring, fates: Iterator[tuple[Array, Array]], delay: int) -> None:
         self._wiring, self._fates, self._delay = wiring, fates, delay
         self._places = np.arange(len(wiring.sources))
-        self._now = self._before = _Post(np.zeros(len(wiring.sources), int), wiring.n_edges)
+        self._now = self._before = _Sent(np.zeros(len(wiring.sources), int), wiring.n_edges)
         self.n_updates = np.zeros((len(wiring.own_weights), 1))
         self.awake = np.ones(self.n_updates.shape, bool)
         self._mailboxes: dict[tuple[int, int], _Mailbox] = {}
@@ -49,7 +49,7 @@ class Faulty:
         (awake, lags), wiring = next(self._fates), self._wiring
         is_sent = awake[wiring.graph.neighbours]
         self._before = self._now
-        self._now = _Post(np.where(is_sent, lags, LOST)[wiring.edges], int(is_sent.sum()))
+        self._now = _Sent(np.where(is_sent, lags, LOST)[wiring.edges], int(is_sent.sum()))
         self.awake = awake[wiring.nodes, None]
         self.n_updates += self.awake
         self._n_calls = 0
@@ -62,12 +62,12 @@ class Faulty:
         latest, is_new = self._receive(wiring.across(messages), self._now)
         return latest.copy(), is_new, self._now.n_sent
 
-    def _receive(self, incoming: Array, post: _Post) -> tuple[Array, Array]:
+    def _receive(self, incoming: Array, sent: _Sent) -> tuple[Array, Array]:
         """A method's first call of a round has one mailbox, its second another."""
         self._n_calls += 1
         if (key := (self._n_calls, incoming.shape[1])) not in self._mailboxes:
             self._mailboxes[key] = _Mailbox(len(incoming), incoming.shape[1], self._delay)
-        return self._mailboxes[key].deliver(incoming, post.lags)
+        return self._mailboxes[key].deliver(incoming, sent.lags)
 
 
 class _Mailbox:

@@ -57,14 +57,11 @@ def read_graph(path: str, directed: bool | None = None, first_line: str | None =
     note_file(path)
     plain = Path(path).with_suffix("") if Path(path).suffix.lower() in OPENERS else Path(path)
     form = plain.suffix.lower()
-    lone, edges = (
-        _by_library(path, form)
-        if form in (".graphml", ".gml", ".mtx")
-        else _listed(path, first_line)
-    )
+    is_text = form not in (".graphml", ".gml", ".mtx")
+    lone, edges = _read_text(path, first_line) if is_text else _read_by_library(path, form)
     if not edges:
         raise InputError(f"{path}: the file has no edges; {_FORMAT}")
-    _check(edges)
+    _check_edges(edges)
     nodes = sorted({*lone, *(end for edge in edges for end in edge.ends)})
     if len(nodes) > MAX_NODES:
         raise InputError(f"{path}: over {MAX_NODES:,} nodes; use a smaller graph")
@@ -84,7 +81,7 @@ def read_graph(path: str, directed: bool | None = None, first_line: str | None =
     return graph
 
 
-def _check(edges: list[_Edge]) -> None:
+def _check_edges(edges: list[_Edge]) -> None:
     for edge in edges:
         if edge.ends[0] == edge.ends[1]:
             raise InputError(f"{edge.where}: a self-loop at node {edge.ends[0]}; remove this line")
@@ -117,7 +114,7 @@ def _describe(path: str, graph: Graph, n_listed: int) -> None:
     log.warning("%s: %s nodes, %s", path, f"{graph.n_nodes:,}", edges, extra={"is_notice": True})
 
 
-def _by_library(path: str, form: str) -> tuple[list[Any], list[_Edge]]:
+def _read_by_library(path: str, form: str) -> tuple[list[Any], list[_Edge]]:
     import networkx as nx
     from scipy.io import mminfo, mmread
 
@@ -126,11 +123,8 @@ def _by_library(path: str, form: str) -> tuple[list[Any], list[_Edge]]:
             if max(mminfo(path)[:2]) > MAX_NODES:
                 raise ValueError(f"over {MAX_NODES:,} nodes")
             matrix = mmread(path)
-            build = (
-                nx.from_numpy_array
-                if isinstance(matrix, np.ndarray)
-                else nx.from_scipy_sparse_array
-            )
+            is_dense = isinstance(matrix, np.ndarray)
+            build = nx.from_numpy_array if is_dense else nx.from_scipy_sparse_array
             graph = build(matrix, create_using=nx.DiGraph)
         else:
             graph = nx.read_graphml(path) if form == ".graphml" else nx.read_gml(path, label="id")
@@ -140,9 +134,8 @@ def _by_library(path: str, form: str) -> tuple[list[Any], list[_Edge]]:
         ) from None
     names = dict(zip(graph, _nodes([str(node) for node in graph])))
     arcs = graph.to_directed().edges(data="weight")
-    return list(names.values()), [
-        _Edge(path, (names[a], names[b]), weight) for a, b, weight in arcs
-    ]
+    edges = [_Edge(path, (names[a], names[b]), weight) for a, b, weight in arcs]
+    return list(names.values()), edges
 
 
 def _nodes(names: list[str]) -> list[Any]:
@@ -174,7 +167,7 @@ def _fields(text: str) -> list[str]:
     return fields[0].split() if len(fields) == 1 else fields
 
 
-def _listed(path: str, first_line: str | None) -> tuple[list[Any], list[_Edge]]:
+def _read_text(path: str, first_line: str | None) -> tuple[list[Any], list[_Edge]]:
     lines = list(_lines(path))[first_line == "header" :]
     if not lines:
         return [], []
@@ -182,11 +175,7 @@ def _listed(path: str, first_line: str | None) -> tuple[list[Any], list[_Edge]]:
     headings = [field.lower() for field in lines[0].fields] if _is_header(lines) else []
     n_skipped = int(bool(headings) and lines[0].text.startswith((",", ";", '"",')))  # pandas' index
     lines = lines[1:] if headings else lines
-    if (
-        len(lines) > 2
-        and all(len(line.fields) == len(lines) for line in lines)
-        and _is_matrix(lines)
-    ):
+    if _is_matrix(lines):
         return list(range(len(lines))), [
             _Edge(line.where, (i, j), float(field))
             for i, line in enumerate(lines)
@@ -230,7 +219,9 @@ def _is_header(lines: list[_Line]) -> bool:
 
 
 def _is_matrix(lines: list[_Line]) -> bool:
-    """Tell whether square lines are numbers with a zero diagonal."""
+    """Tell whether the lines are a square of numbers with a zero diagonal."""
+    if len(lines) <= 2 or any(len(line.fields) != len(lines) for line in lines):
+        return False
     are_numbers = all(_NUMBER.fullmatch(field) for line in lines for field in line.fields)
     return are_numbers and not any(float(line.fields[i]) for i, line in enumerate(lines))
 

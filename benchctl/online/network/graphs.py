@@ -73,27 +73,30 @@ class Graph:
         """One less the second largest size of an eigenvalue of the mixing matrix."""
         if self.is_complete:
             return 1.0
-        W = self.mixing_matrix()
-        if self.n_nodes <= _MAX_DENSE_NODES:
-            eigenvalues = np.linalg.eigvals if self.directed else np.linalg.eigvalsh
-            return float(1 - np.sort(np.abs(eigenvalues(W.toarray())))[-2])
-        from scipy.sparse.linalg import ArpackNoConvergence, eigs, eigsh  # slow to import
+        eigenvalues = _leading_eigenvalues(self.mixing_matrix(), self.directed)
+        return float(1 - np.sort(np.abs(eigenvalues))[-2])
 
-        start = np.random.default_rng(0).standard_normal(self.n_nodes)
-        if self.directed:
-            try:
-                largest = eigs(W, 3, v0=start, maxiter=500, tol=1e-10)[0]
-            except ArpackNoConvergence:  # it mixes slowly, so the largest lie near 1
-                largest = eigs(W.tocsc(), 6, sigma=1 + 1e-8, v0=start)[0]
-            return float(1 - np.sort(np.abs(largest))[-2])
+
+def _leading_eigenvalues(W: Matrix, directed: bool) -> Array:
+    """Return some eigenvalues of W, among which are the two largest in size."""
+    if W.shape[0] <= _MAX_DENSE_NODES:
+        return (np.linalg.eigvals if directed else np.linalg.eigvalsh)(W.toarray())
+    from scipy.sparse.linalg import ArpackNoConvergence, eigs, eigsh  # slow to import
+
+    start = np.random.default_rng(0).standard_normal(W.shape[0])
+    if directed:
         try:
-            largest = eigsh(W, 2, v0=start, maxiter=200, tol=1e-10)[0]
-        except ArpackNoConvergence:  # a slowly mixing graph, whose factors are sparse
-            largest = eigsh(W.tocsc(), 2, sigma=1 + 1e-8, v0=start)[0]
-            floor = 2 * W.diagonal().min() - 1 - 1e-8  # below every eigenvalue (Gershgorin)
-            if -floor > largest.min():
-                largest = np.append(largest, eigsh(W.tocsc(), 1, sigma=floor, v0=start)[0])
-        return float(1 - np.sort(np.abs(largest))[-2])
+            return eigs(W, 3, v0=start, maxiter=500, tol=1e-10)[0]
+        except ArpackNoConvergence:  # it mixes slowly, so the largest lie near 1
+            return eigs(W.tocsc(), 6, sigma=1 + 1e-8, v0=start)[0]
+    try:
+        return eigsh(W, 2, v0=start, maxiter=200, tol=1e-10)[0]
+    except ArpackNoConvergence:  # a slowly mixing graph, whose factors are sparse
+        largest = eigsh(W.tocsc(), 2, sigma=1 + 1e-8, v0=start)[0]
+        floor = 2 * W.diagonal().min() - 1 - 1e-8  # below every eigenvalue (Gershgorin)
+        if -floor > largest.min():
+            largest = np.append(largest, eigsh(W.tocsc(), 1, sigma=floor, v0=start)[0])
+        return largest
 
 
 def build_graph(topology: str, n: int, seed: int) -> Graph:

@@ -56,17 +56,13 @@ class Network:
             fates = faults.draw(wiring.graph, stream(seed, "faults"))
             self.channel = Faulty(wiring, fates, faults.delay)
         self.has_faults = bool(faults)
-        self._can_mix, self._can_pool = not topology.is_directed, not faults
+        self._can_mix = not topology.is_directed
 
     def begin_round(self, t: int) -> None:
         if t > 1:
             self.wiring = next(self._wirings)
         if isinstance(self.channel, Faulty):
             self.channel.begin_round()
-
-    @property
-    def floats_sent(self) -> int:
-        return self.meter.floats
 
     @property
     def spectral_gap(self) -> float:
@@ -101,7 +97,7 @@ class Network:
         wiring = self.wiring
         rows, sources, n_sent = self.channel.broadcast(v, wiring)
         self.meter.floats += n_sent * v.shape[1]
-        if wiring.is_complete and self._can_pool:
+        if wiring.is_complete and not self.has_faults:
             return *self.from_one_row, self._mean(rows)[None]
         return wiring.indptr, sources, wiring.weights, wiring.own_weights, rows
 
@@ -170,7 +166,7 @@ class Network:
         wiring = self.wiring
         rows, sources, n_sent = self.channel.broadcast(v, wiring)
         self.meter.floats += n_sent * v.shape[1]
-        if wiring.is_complete and self._can_pool:
+        if wiring.is_complete and not self.has_faults:
             return np.arange(len(v) + 1), np.arange(len(v)), rows.sum(axis=0) - v
         return wiring.indptr, sources, rows
 

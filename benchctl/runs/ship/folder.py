@@ -3,6 +3,7 @@
 import json
 import os
 import tomllib
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -31,7 +32,7 @@ def holds_run(folder: Path) -> bool:
     return "family" in _record(folder)
 
 
-def check_new(out: Path, origin: Path, names: list[str]) -> OwnedFolder:
+def check_new(out: Path, origin: Path, names: Iterable[str] = ()) -> OwnedFolder:
     """Refuse a folder in which anything but an earlier such model would be replaced."""
     if out.resolve() in (origin.resolve(), (origin / "models").resolve()):
         raise InputError(f"--out {out}: that is DIR itself, whose model stays; give another folder")
@@ -52,9 +53,9 @@ def write_new(
     out: Path, origin: Path, command: str, entry: Entry, model: Model, more: dict[str, bytes]
 ) -> None:
     files = model_files([(entry, model)]) | more
-    check_new(out, origin, [])
+    check_new(out, origin)
     with locked(out):
-        owned = check_new(out, origin, [*files])
+        owned = check_new(out, origin, files)
         owned.commit(files, owned.ours, {"format_version": FORMAT_VERSION, _MADE_BY: command})
 
 
@@ -70,7 +71,9 @@ def carried_experiment(
     except (OSError, ValueError):
         return {}
     changes = dict.fromkeys(["figure", "table"]) | changes
-    content = {key: v for key, v in (_for_one(content, dataset) | changes).items() if v is not None}
+    content = {
+        key: v for key, v in (_for_one_dataset(content, dataset) | changes).items() if v is not None
+    }
     names = content.setdefault("names", {})
 
     def moved(written: Any) -> Any:
@@ -90,7 +93,7 @@ def carried_experiment(
     return files | {EXPERIMENT: experiment_text(content, _PREAMBLE)}
 
 
-def _for_one(content: dict[str, Any], dataset: str) -> dict[str, Any]:
+def _for_one_dataset(content: dict[str, Any], dataset: str) -> dict[str, Any]:
     """Of [[data]] tables, keep that data set's, and make its options the run's own."""
     data = content.get("data")
     for table in data if isinstance(data, list) else ():

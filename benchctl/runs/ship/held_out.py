@@ -35,7 +35,7 @@ def held_out(
         )
     seen, trained_groups = saved._model.seen, np.empty(0, object)
     if (seen is None or saved._entry.group_column) and not assume_new:
-        seen, trained_groups = _looked_up(saved, folder)
+        seen, trained_groups = _training_rows(saved, folder)
     batch = Batch.of(saved, rows, saved._model.seen or seen)
     batch.require_labels("threshold")
     if TRAINED in batch.left_out and not drop_seen:
@@ -51,7 +51,7 @@ def held_out(
     return batch.scored[batch.counted], batch.notes("do not count")
 
 
-def _looked_up(saved: SavedModel, folder: Path) -> tuple[Any, Any]:
+def _training_rows(saved: SavedModel, folder: Path) -> tuple[Any, Any]:
     from benchctl.runs.logbook import logbook
     from benchctl.runs.ship.origin import training_rows
 

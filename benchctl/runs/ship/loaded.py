@@ -49,7 +49,7 @@ def load_model(
     reading = Reading.of(Options(**{name: where.pop(name) for name in READING if name in where}))
     models = models_folder(Path(dir))
     entries, home = read_index(models), _home(models)
-    method, where = _resolved(entries, home, method, where)
+    method, where = _resolve_best(entries, home, method, where)
     entry = choose(entries, method, repeat, where)
     if not entry.files:
         raise InputError(f"{entry.trial['name']} left no model ({entry.status}: {entry.message})")
@@ -84,7 +84,7 @@ def refit(
         entries, folder = read_index(models := models_folder(folder)), _home(models)
     if tau and any(entry.trial.get("tau") == tau for entry in entries):
         wanted.setdefault("tau", tau)  # the row that was tuned for this limit
-    method, wanted = _resolved(entries, folder, method, wanted)
+    method, wanted = _resolve_best(entries, folder, method, wanted)
     entry = (choice.unsaved_entry if is_unsaved else choose)(entries, method, repeat, wanted)
     return _refit(folder, entry, Path(out), data, tau, delta, trust, options)
 
@@ -94,7 +94,7 @@ def _home(models: Path) -> Path:
     return models.parent if models.name == FOLDER else models
 
 
-def _resolved(
+def _resolve_best(
     entries: list[Entry], home: Path, method: str | None, where: dict[str, Any]
 ) -> tuple[str | None, dict[str, Any]]:
     """Put the winner's columns in the place of the method "best"."""
@@ -126,7 +126,7 @@ def _refit(
         raise InputError(f"refit has no option {min(unknown)}; it has {', '.join(_OF_REFIT)}")
     if entry.status in ("failed", "timeout"):
         raise InputError(f"{entry.trial['name']} has no result ({entry.status}: {entry.message})")
-    check_new(out, folder, [])
+    check_new(out, folder)
     entry = with_run_facts(entry, folder)
     model, new, changes = refitted(folder, entry, data, tau, delta, trust, options)
     more = carried_experiment(folder, out, entry.trial["dataset"], changes)
@@ -175,7 +175,7 @@ class LoadedModel(SavedModel):
             header = ",".join(COLUMNS).encode()
             check_target(Path(out), header, "an earlier evaluation", overwrite, data)
         # A column that `predict` would refuse is one that has moved.
-        rows = self._evidence(data, group_column, keep_column=(EVERY_COLUMN,))
+        rows = self._grouped_rows(data, group_column, keep_column=(EVERY_COLUMN,))
         found = evaluate(Batch.of(self, rows, self._model.seen), limits, known)
         if out:
             write_table(found.metrics, Path(out))
@@ -198,12 +198,10 @@ class LoadedModel(SavedModel):
         from benchctl.saved.threshold import thresholded, with_limit
 
         if out:
-            check_new(Path(out), self._home, [])
-        rows = self._evidence(data, group_column)
-        entry, column = (
-            with_limit(self._entry, tau, delta),
-            group_column or self._entry.group_column,
-        )
+            check_new(Path(out), self._home)
+        rows = self._grouped_rows(data, group_column)
+        entry = with_limit(self._entry, tau, delta)
+        column = group_column or self._entry.group_column
         held, notes = held_out(self, self._home, rows, column, drop_seen, assume_new)
         for note in notes:
             log.warning("%s", note, extra={"is_notice": True})
@@ -230,7 +228,7 @@ class LoadedModel(SavedModel):
         rows = whole(10).check("--rows", rows)
         if out:
             check_files(Path(out), data, overwrite, weights_of(self) is not None)
-        batch = Batch.of(self, self._evidence(data, group_column), self._model.seen)
+        batch = Batch.of(self, self._grouped_rows(data, group_column), self._model.seen)
         found = explain(batch, metric, rows, self._metrics())
         if out and (written := write_files(found, Path(out), self.trial["name"])):
             found.notes.append(f"wrote {', '.join(map(str, written))}")
@@ -274,7 +272,7 @@ class LoadedModel(SavedModel):
 
         return METRICS | users_metric(self._home, self._entry, self._trust)
 
-    def _evidence(self, data: Any, group_column: str | None, **reading: Any) -> NewRows:
+    def _grouped_rows(self, data: Any, group_column: str | None, **reading: Any) -> NewRows:
         """Read rows with their groups, by the run's column unless another is named."""
         if not self._entry.metric:
             from benchctl.runs.ship.choice import with_run_facts

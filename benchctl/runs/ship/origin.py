@@ -104,9 +104,8 @@ def training_rows(saved: SavedModel, folder: Path) -> tuple[SeenRows, Array]:
     rows = np.arange(len(dataset.y))
     if entry.is_measured:
         splits = SplitInfos(dataset, options, "none")
-        rows = splits.get(entry.trial["repeat"], entry.trial.get("fold"), False).plan.rows(dataset)[
-            0
-        ]
+        split = splits.get(entry.trial["repeat"], entry.trial.get("fold"), False)
+        rows = split.plan.rows(dataset)[0]
     hashes, counts = np.unique(row_hashes(saved._preparation(raw, rows)), return_counts=True)
     chance = 0.0 if dataset.copies_are_related else counts[counts > 1].sum() / len(rows)
     seen = SeenRows(hashes, float(chance))

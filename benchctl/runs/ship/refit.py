@@ -131,9 +131,8 @@ def _options(options: Options, entry: Entry, overrides: dict[str, Any]) -> Optio
             each.name: entry.trial[each.name] for each in fields(options) if each.name in _LIMIT
         }
     if kept := overrides.get("keep_column"):
-        overrides = overrides | {
-            "keep_column": options.keep_column + Options(keep_column=kept).keep_column
-        }
+        kept = options.keep_column + Options(keep_column=kept).keep_column
+        overrides = overrides | {"keep_column": kept}
     return replace(options, **changes | overrides)
 
 
@@ -180,15 +179,12 @@ def _trial(family: AnyFamily, dataset: Dataset, entry: Entry) -> Trial[Any]:
         return sum(matches(value, entry.trial.get(name)) for name, value in vars(setting).items())
 
     has_umbrella, repeat = entry.trial.get("threshold_rule") == UMBRELLA, entry.trial["repeat"]
-    split = SplitInfos(dataset, family.options, family.scale_for(dataset)).get(
-        repeat, None, has_umbrella
-    )
+    splits = SplitInfos(dataset, family.options, family.scale_for(dataset))
+    split = splits.get(repeat, None, has_umbrella)
     if has_umbrella:
-        n_rows = len(split.reserved)
-        by_rows = getattr(family.options, "umbrella_unit", "") == "rows"
-        n_held = (
-            n_rows if by_rows else len(split.reserved.independent_rows(np.random.default_rng(0)))
-        )
+        n_held = n_rows = len(split.reserved)
+        if getattr(family.options, "umbrella_unit", "") != "rows":
+            n_held = len(split.reserved.independent_rows(np.random.default_rng(0)))
         refuse_too_few(
             dataset.name, entry, n_held, n_held < n_rows, "the half that it holds out has"
         )
@@ -207,9 +203,8 @@ def _as_tuned(method: Method, params: dict[str, Any]) -> Method:
         return replace(parameter, value=known.get(json.dumps(recorded), recorded), values=())
 
     own = method.parameters
-    return replace(
-        method, parameters=own | {n: tuned(params[n], own[n]) for n in own if n in params}
-    )
+    fixed = {name: tuned(params[name], own[name]) for name in own if name in params}
+    return replace(method, parameters=own | fixed)
 
 
 def _run(family: AnyFamily, trial: Trial[Any], raw: Raw) -> TrialResult:
@@ -225,9 +220,8 @@ def _with_umbrella(model: Model, entry: Entry, trial: Trial[Any], raw: Raw) -> t
     """Set the threshold on the reserved negatives."""
     split, dataset = trial.split, trial.split.dataset
     if model.link:
-        model = replace(
-            model, scorer=Linked(model.scorer, model.link), link=Sigmoid(1.0, split.log_odds_shift)
-        )
+        shift = Sigmoid(1.0, split.log_odds_shift)
+        model = replace(model, scorer=Linked(model.scorer, model.link), link=shift)
     assert model.preparation is not None
     rows = split.plan.rows(dataset)[2]
     groups = split.reserved.groups if isinstance(split.reserved, GroupSplitter) else None

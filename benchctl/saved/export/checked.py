@@ -35,7 +35,7 @@ def onnx_file(saved: SavedModel, given: NewRows | None) -> tuple[bytes, list[str
     session = onnxruntime.InferenceSession(content, providers=["CPUExecutionProvider"])
     preparation, classes = saved._preparation, np.array(class_names(saved), object)
     n_rows, worst = 0, 0.0
-    for rows in filter(None, (_made_up(preparation, saved._model.summary), given)):
+    for rows in filter(None, (_made_up_rows(preparation, saved._model.summary), given)):
         for block in row_blocks(rows.n_rows, max(preparation.width, preparation.form.width)):
             feed = {names[n]: each for n, each in _columns(preparation, rows.raw, block).items()}
             scores = saved._model.scores(preparation(rows.raw, block))
@@ -65,14 +65,12 @@ def _difference(saved: SavedModel, classes: Array, scores: Array, outputs: list[
     return float(np.nan_to_num(np.concatenate(differences), nan=np.inf, posinf=np.inf).max())
 
 
-def _made_up(preparation: Preparation, summary: Summary | None) -> NewRows:
+def _made_up_rows(preparation: Preparation, summary: Summary | None) -> NewRows:
     """Draw each column near its training values, and add gaps and unseen categories."""
     rng, encoding = stream(0, "export"), preparation.encoding
     width, (origin, unit) = len(encoding.fill), units(preparation)
-    n_rows, unit = (
-        min(_MADE_UP_ROWS, _MADE_UP_VALUES // (width + 1) + 1),
-        np.nan_to_num(unit, posinf=0),
-    )
+    n_rows = min(_MADE_UP_ROWS, _MADE_UP_VALUES // (width + 1) + 1)
+    unit = np.nan_to_num(unit, posinf=0)
     numbers = encoding.fill * rng.lognormal(0, 0.3, (n_rows, width))
     if summary:
         for column, cuts in zip(summary.columns[summary.columns < width], summary.cuts):

@@ -23,8 +23,7 @@ def category_codes(text: Value, categories: list[str]) -> Value:
     """
     uses = Counter(map(name_key, categories))
     lone = {place: name for place, name in enumerate(categories) if uses[name_key(name)] == 1}
-    is_long = sum(map(len, categories)) > _MOST_PATTERN_LETTERS
-    if is_long:
+    if sum(map(len, categories)) > _MOST_PATTERN_LETTERS:
         keys = {
             spell(n): at for spell in (str.lower, str.upper, str.title) for at, n in lone.items()
         }
@@ -36,9 +35,8 @@ def category_codes(text: Value, categories: list[str]) -> Value:
     codes = text.graph.constant(-1)
     for bit in (2**power for power in range(len(categories).bit_length())):
         some = "|".join(each for number, each in enumerate(patterns, 1) if number & bit)
-        codes += (
-            text.op("RegexFullMatch", pattern=f"{_BLANKS}(?:{some}){_BLANKS}").cast(WHOLE) * bit
-        )
+        matches = text.op("RegexFullMatch", pattern=f"{_BLANKS}(?:{some}){_BLANKS}")
+        codes += matches.cast(WHOLE) * bit
     return codes
 
 

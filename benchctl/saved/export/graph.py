@@ -12,12 +12,8 @@ from scipy import sparse
 from benchctl.base.errors import InputError
 from benchctl.numerics.matrices import dense
 
-DOUBLE, WHOLE, TEXT, FLAG = (
-    TensorProto.DOUBLE,
-    TensorProto.INT64,
-    TensorProto.STRING,
-    TensorProto.BOOL,
-)
+DOUBLE, WHOLE = TensorProto.DOUBLE, TensorProto.INT64
+TEXT, FLAG = TensorProto.STRING, TensorProto.BOOL
 MAX_BYTES = 2**31 - 2**26  # protobuf's limit, less room for the nodes
 
 _ML_OPERATORS = ("LabelEncoder",)
@@ -95,9 +91,8 @@ class Graph:
             return given
         self.reserve(int(np.prod(given.shape)) if sparse.issparse(given) else np.size(given))
         array, value = dense(given) if sparse.issparse(given) else np.asarray(given), self.value()
-        array = array.astype(
-            {"i": np.int64, "u": np.int64, "f": float}.get(array.dtype.kind, array.dtype)
-        )
+        widest = {"i": np.int64, "u": np.int64, "f": float}
+        array = array.astype(widest.get(array.dtype.kind, array.dtype))
         self._n_bytes += array.nbytes
         self.constants.append(numpy_helper.from_array(array, value.name))
         return value

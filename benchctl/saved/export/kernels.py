@@ -35,11 +35,8 @@ def _in_use(X: Value, basis: Matrix) -> tuple[Value, Matrix, Value | None]:
     """Part the columns that a sparse basis uses from the others, which are returned last."""
     columns, rest = np.arange(basis.shape[1]), None
     if sparse.issparse(basis) and 0 < len(used := columns_in_use(basis)) < len(columns):
-        X, rest, basis = (
-            X.take(used),
-            X.take(np.setdiff1d(columns, used)),
-            take_columns(basis, used),
-        )
+        X, rest = X.take(used), X.take(np.setdiff1d(columns, used))
+        basis = take_columns(basis, used)
     X.graph.reserve(basis.shape[0] * basis.shape[1])
     return X, dense(basis), rest
 

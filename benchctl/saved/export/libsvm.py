@@ -50,11 +50,8 @@ def libsvm_files(saved: SavedModel) -> tuple[Iterator[bytes], bytes, list[str]]:
     indices = numeric_columns(preparation) + (1 if header else preparation.form.index_base)
     notes = [f"the features are numbered from 1: {', '.join(header.numeric)}"] if header else []
     lines = chain(_header(machine, len(labels)), _vectors(machine, indices))
-    return (
-        (f"{line}\n".encode() for line in lines),
-        _ranges(preparation, indices),
-        notes + machine.notes,
-    )
+    text = (f"{line}\n".encode() for line in lines)
+    return text, _ranges(preparation, indices), notes + machine.notes
 
 
 def _refuse(reason: str) -> NoReturn:
@@ -67,10 +64,8 @@ def _of_expansion(model: Model, labels: list[int]) -> _Machine:
     if flat is None:
         _refuse("it holds one sum of kernels and a sigmoid, and this model is something else")
     basis, coef = (flat.coef[None], np.ones(1)) if flat.basis is None else (flat.basis, flat.coef)
-    order, header = (
-        np.argsort(coef <= 0, kind="stable"),
-        {"rho": [model.threshold - flat.intercept]},
-    )
+    order = np.argsort(coef <= 0, kind="stable")
+    header = {"rho": [model.threshold - flat.intercept]}
     notes = []
     if labels:
         header["label"] = labels[::-1]

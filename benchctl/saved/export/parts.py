@@ -47,9 +47,8 @@ def _applied(part: Any, X: Value, width: int = 1) -> Value:
         case Pairs():
             return votes(pair_scores(part, X), len(part.counts))
         case Coupled(pairs, links):
-            return couple(expit(_each_column(links, pair_scores(pairs, X))), len(pairs.counts)).op(
-                "Log"
-            )
+            chances = expit(_each_column(links, pair_scores(pairs, X)))
+            return couple(chances, len(pairs.counts)).op("Log")
         case EachColumn():
             return _log_expit(_each_column(part, X))
         case Sigmoid(slope, offset):

@@ -50,9 +50,8 @@ def _goes_left(trees: Trees, cells: Value, node: Value) -> Value:
     table = np.zeros((rows.max() + 1, beyond + 1), bool)
     table[np.repeat(rows, sizes), trees.members.astype(int)] = True
     code = is_gap.choose(float(beyond), value).op("Clip", 0.0, float(beyond)).cast(WHOLE)
-    return goes_left.op(
-        "Or", node.graph.op("Gather", table.ravel(), of_node(rows * (beyond + 1)) + code)
-    )
+    is_member = node.graph.op("Gather", table.ravel(), of_node(rows * (beyond + 1)) + code)
+    return goes_left.op("Or", is_member)
 
 
 def _depth(trees: Trees) -> int:
@@ -70,9 +69,8 @@ def _cells(layout: Layout, X: Value, width: int) -> Value:
     if n_marks:
         mark_of = np.zeros(n_numbers, int)
         mark_of[layout.gapped] = np.arange(n_marks)
-        is_gap = (
-            ones.take(mark_of) * np.isin(np.arange(n_numbers), layout.gapped).astype(float) > 0.0
-        )
+        has_mark = np.isin(np.arange(n_numbers), layout.gapped).astype(float)
+        is_gap = ones.take(mark_of) * has_mark > 0.0
         parts = [is_gap.choose(np.nan, parts[0])]
     ends = (n_marks + np.cumsum(layout.sizes)).tolist()
     for start, end in zip([n_marks, *ends], ends):
