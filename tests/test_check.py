@@ -125,3 +125,11 @@ def test_a_method_that_projects_and_then_leaves_the_ball_is_caught():
     )
     outcomes = check_method("online", "leaves.py:Leaves")
     assert [clause.split()[-1] for clause, breach in outcomes.items() if breach] == ["constraint"]
+
+
+def test_a_kernel_is_sent_to_the_command_that_checks_it():
+    write_code("mine.py", "def dots(A, B, gamma):\n    return A @ B.T")
+    result = invoke("check", "klr", "mine.py:dots")
+    assert result.exit_code == 2
+    assert "benchctl klr DATA --kernel mine.py:dots" in result.output
+    assert "--method" not in result.output

@@ -206,6 +206,11 @@ def _loaded(kind: str, recipe: Recipe) -> Any:
     except (Exception, SystemExit) as error:
         raise InputError(f"--method {kind}: cannot load it ({describe(error)}); mend it") from error
     if not isinstance(method, type) and not (recipe.code and recipe.code.pickled):
+        if callable(method):
+            raise InputError(
+                f"{kind}: it is a function, and a method must be a class; if it is a kernel, run "
+                f"benchctl klr DATA --kernel {kind}, which checks it in each fit"
+            )
         raise InputError(f"--method {kind}: it is not a class; name the class itself")
     return method
 
