@@ -1,1 +1,1 @@
-"""Finished work, kept on disk so that it is computed only once."""
+"""The cache keeps finished work on disk, so that it is computed only once."""

@@ -1,4 +1,4 @@
-"""Keeping the stored results within their size.
+"""Keep the stored results within their size limit.
 
 A file's modification time is its last use. An entry that is lost, even to a running command, is
 only computed again. Downloaded data is in another folder, and is never dropped.

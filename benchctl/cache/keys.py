@@ -1,4 +1,4 @@
-"""Cache keys: a hash of a computation's arguments, and of the code that it can run."""
+"""Make cache keys, which hash a computation's arguments and the code that it can run."""
 
 import dataclasses
 import hashlib

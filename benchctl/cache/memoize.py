@@ -1,4 +1,4 @@
-"""Statistics kept in the cache, under a hash of their inputs and of the code that computes them."""
+"""Cache statistics under a hash of their inputs and of the code that computes them."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager

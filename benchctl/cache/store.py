@@ -1,4 +1,4 @@
-"""Finished work on disk, under the keys of `keys`."""
+"""Store finished work on disk, under the keys that `keys` makes."""
 
 import dataclasses
 import json
@@ -27,7 +27,7 @@ _ALIGNMENT = 16
 
 
 class Cache:
-    """One file a result. Several commands may share the folder, since a write is atomic."""
+    """The cache has one file a result. Commands may share its folder, since a write is atomic."""
 
     def __init__(self, fresh: bool) -> None:
         self._folder, self._fresh = eviction.results_folder().absolute(), fresh

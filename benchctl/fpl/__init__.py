@@ -1,1 +1,1 @@
-"""Classification under a limit on the false-positive rate: tau-FPL and its rivals."""
+"""tau-FPL and its rivals classify under a limit on the false-positive rate."""

@@ -1,4 +1,4 @@
-"""tau-FPL with its threshold, as a scikit-learn estimator."""
+"""Offer tau-FPL with its threshold as a scikit-learn estimator."""
 
 import warnings
 from dataclasses import replace
@@ -24,7 +24,7 @@ _DEGENERATE = (
 
 
 class TauFPL(LimitedClassifier):
-    """The most true positives at a false-positive rate of about `tau`.
+    """Find the most true positives at a false-positive rate of about `tau`.
 
     `pos_label` is the class to detect, by default `classes_[1]`.
     It ranks with L2 weight `reg` at the share `tau_train` (by default tau), and sets a threshold

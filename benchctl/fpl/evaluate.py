@@ -1,4 +1,4 @@
-"""One fpl trial: tune, fit each round, set its threshold, pool the rounds, and measure."""
+"""Run one fpl trial: tune, fit each round, set its threshold, pool the rounds, and measure."""
 
 import statistics
 from dataclasses import dataclass, replace
@@ -110,7 +110,7 @@ class Evaluation:
         return Sigmoid(1.0, self.split.log_odds_shift) if has_probabilities else None
 
     def _split_recipe(self, recipe: Recipe) -> tuple[Recipe, RbfFeatures | None]:
-        """Part the method's own arguments from those of the features that it works on."""
+        """Separate the method's own arguments from those of the features that it works on."""
         if not has_features(self.method, self.setting):
             return recipe, None
         arguments = dict(recipe.arguments)

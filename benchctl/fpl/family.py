@@ -1,4 +1,4 @@
-"""`benchctl fpl` as the pipeline sees it."""
+"""Tell the pipeline what `benchctl fpl` runs, and on which settings."""
 
 import logging
 from collections.abc import Mapping, Sequence
@@ -64,7 +64,7 @@ class FplFamily(Family[FplOptions, FplSetting]):
         return UserClassifier(code=code)
 
     def resolve(self, given: Any) -> Source:
-        """The features' gamma is tuned with a user's parameters too, unless one has that name."""
+        """Resolve a method. The features' gamma is tuned too, unless it has one of its own."""
         source = super().resolve(given)
         has_own_gamma = "gamma" in source.defaults or source.domains is not None
         if self.options.kernel == "linear" or has_own_gamma:

@@ -1,4 +1,4 @@
-"""The work of an fpl trial, as the workers do it."""
+"""Do the work of an fpl trial in the workers."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -24,7 +24,7 @@ from benchctl.numerics.threads import block_threads
 
 @dataclass(frozen=True)
 class RbfFeatures:
-    """Nystrom features of the RBF kernel."""
+    """These settings define the Nystrom features of the RBF kernel."""
 
     rank: int
     gamma: float
@@ -90,7 +90,7 @@ def score_candidate(
 
 
 def mean_loss(loss_of: Callable[[HeldScores], float], folds: list[HeldScores | None]) -> float:
-    """A candidate that collapses in most folds is never chosen."""
+    """Average the folds' losses. It is infinite if most fits collapsed, so those never win."""
     if thresholds.Pool([fold is None for fold in folds]).is_degenerate:
         return np.inf
     return float(np.mean([loss_of(fold) for fold in folds if fold]))

@@ -1,4 +1,4 @@
-"""What the estimators with a limit on false positives share."""
+"""The estimators with a limit on false positives share their rounds and thresholds here."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -17,7 +17,7 @@ R = TypeVar("R")
 
 
 class LimitedClassifier(Estimator):
-    """The false positives are the rows of the other class that get `pos_label`."""
+    """This classifier limits its false positives: the other class's rows that get `pos_label`."""
 
     _domains = {"tau": SHARE, "threshold_rule": one_of(*thresholds.RULES), "delta": SHARE}
     _is_multiclass = False

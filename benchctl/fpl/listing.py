@@ -1,4 +1,4 @@
-"""The built-in methods of `benchctl fpl`: its own, and then those of `benchctl klr`."""
+"""List the built-in methods of `benchctl fpl`: its own, and then those of `benchctl klr`."""
 
 from dataclasses import replace
 

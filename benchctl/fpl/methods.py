@@ -1,4 +1,4 @@
-"""The scorers: tau-FPL, its relatives and the paper's rivals."""
+"""These methods score the rows: tau-FPL, its relatives and the paper's rivals."""
 
 from dataclasses import dataclass
 from typing import ClassVar
@@ -29,7 +29,7 @@ _COSTS = {"cost": [float(f"{digit}e{k}") for k in range(-5, 4) for digit in (1, 
 
 
 class _Linear(Classifier):
-    """`gamma` is that of the Nystrom features, which the family makes."""
+    """This method fits a linear scorer. `gamma` is for the Nystrom features of the family."""
 
     follows_setting = True
     domains: ClassVar[dict[str, Domain]] = {
@@ -47,7 +47,7 @@ class _Linear(Classifier):
 
 @dataclass
 class Ranker(_Linear):
-    """A linear scorer whose optimum can be w = 0."""
+    """This method fits a linear scorer whose optimum can be w = 0."""
 
     reg: float = 0.01
     tau: float = 0.05
@@ -59,7 +59,7 @@ class Ranker(_Linear):
 
     @property
     def share(self) -> float | None:
-        """The top share of the negatives that it ranks against; None if it has no such share."""
+        """Return the top share of the negatives that it ranks against, or None if it has none."""
         return self.tau
 
     def _ranking(self, X: Matrix, y: Array) -> Ranking:
@@ -68,7 +68,7 @@ class Ranker(_Linear):
 
 @dataclass
 class TauFpl(Ranker):
-    """Ranks the positives above the mean of the top share tau of the negatives."""
+    """tau-FPL ranks the positives above the mean of the top share tau of the negatives."""
 
     solver: str = "auto"
     projection: str = "linear"
@@ -101,7 +101,7 @@ class TauFpl(Ranker):
 
 @dataclass
 class Relaxed(TauFpl):
-    """Trains at a share `tau_train`, which may pass tau; the threshold is still set for tau."""
+    """Relaxed tau-FPL trains at a share `tau_train`, but its threshold is still set for tau."""
 
     tau_train: float = 0.4
 
@@ -114,13 +114,15 @@ class Relaxed(TauFpl):
 
 
 class TopPush(TauFpl):
-    """Ranks the positives above the single highest negative."""
+    """TopPush ranks the positives above the single highest negative."""
 
     share = 0.0
 
 
 @dataclass
 class PatMat(Ranker):
+    """Pat&Mat ranks the positives above a smooth quantile of the negatives."""
+
     theta: float = 0.3
 
     domains = Ranker.domains | {"theta": POSITIVE}
@@ -134,6 +136,8 @@ class PatMat(Ranker):
 
 
 class SvmPauc(Ranker):
+    """This structural SVM maximises the partial AUC up to a false-positive rate of tau."""
+
     grid = _RIVALS_REGS
 
     def fit(self, X: Matrix, y: Array, sample_weight: Array | None = None) -> None:
@@ -142,6 +146,8 @@ class SvmPauc(Ranker):
 
 
 class Lagrangian(Ranker):
+    """This method minimises the positives' hinge loss, with the negatives' at most tau."""
+
     criteria = (NP_SCORE,)
     own_rule = "bias"
     grid = _RIVALS_REGS
@@ -154,7 +160,7 @@ class Lagrangian(Ranker):
 
 @dataclass
 class BsSvm(_Linear):
-    """A plain hinge SVM by LIBLINEAR."""
+    """The bias-shifted SVM is LIBLINEAR's hinge SVM, with a threshold from held-out rows."""
 
     cost: float = 0.1
     seed: int = 0
@@ -174,7 +180,7 @@ class BsSvm(_Linear):
 
 @dataclass
 class CsSvm(BsSvm):
-    """The cost-sensitive SVM: all negatives together weigh `ratio` times all positives."""
+    """The cost-sensitive SVM weighs all negatives together `ratio` times all positives."""
 
     ratio: float = 1.0
 
@@ -189,7 +195,7 @@ class CsSvm(BsSvm):
 
 
 class NativeCsSvm(CsSvm):
-    """Only `ratio` moves its threshold, so that is searched first, and more finely."""
+    """This SVM keeps its own bias. Only `ratio` moves that, so it is tuned first and finely."""
 
     criteria = (NP_SCORE,)
     own_rule = "bias"

@@ -1,4 +1,4 @@
-"""The public measures and scorers for a limit tau on the false-positive rate.
+"""Measure and score a classifier under a limit tau on the false-positive rate.
 
 The positive class is `pos_label`, or else the larger of the two labels.
 """
@@ -16,7 +16,7 @@ from benchctl.options.domains import SHARE_OR_ALL
 
 
 def np_score(y_true: Any, y_pred: Any, tau: float = 0.05, *, pos_label: Any = None) -> float:
-    """max(FPR / tau, 1) - TPR of predicted labels. Lower is better; rejecting all scores 1."""
+    """Return max(FPR / tau, 1) - TPR of predicted labels. Lower is better; rejecting all is 1."""
     is_positive, label = _classes(y_true, y_pred, tau, pos_label)
     if not np.isin(y_pred, y_true).all():
         raise InputError("y_pred holds a value that is not a label; give labels, not scores")
@@ -25,12 +25,12 @@ def np_score(y_true: Any, y_pred: Any, tau: float = 0.05, *, pos_label: Any = No
 
 
 def tpr_at_tau(y_true: Any, y_score: Any, tau: float = 0.05, *, pos_label: Any = None) -> float:
-    """The best TPR of any threshold whose FPR on these rows is at most tau. Higher is better."""
+    """Return the best TPR of any threshold whose FPR here is at most tau. Higher is better."""
     return best_tpr(_classes(y_true, y_score, tau, pos_label)[0], _scores(y_score), tau)
 
 
 def partial_auc(y_true: Any, y_score: Any, tau: float = 0.05, *, pos_label: Any = None) -> float:
-    """The area under the ROC curve from FPR 0 to tau, divided by tau. Higher is better.
+    """Return the area under the ROC curve from FPR 0 to tau, divided by tau. Higher is better.
 
     Unlike scikit-learn's `max_fpr`, it is not rescaled so that chance gives 1/2.
     """
@@ -58,15 +58,15 @@ _SCORES = ("decision_function", "predict_proba")
 
 
 def np_scorer(tau: float = 0.05, *, pos_label: Any = None) -> Any:
-    """Minus the NP-score of `predict`, since scikit-learn maximises."""
+    """Make a scorer of minus the NP-score of `predict`, since scikit-learn maximises."""
     return make_scorer(np_score, greater_is_better=False, tau=tau, pos_label=pos_label)
 
 
 def tpr_at_tau_scorer(tau: float = 0.05, *, pos_label: Any = None) -> Any:
-    """`tpr_at_tau` of an estimator's scores."""
+    """Make a scorer that takes `tpr_at_tau` of an estimator's scores."""
     return make_scorer(tpr_at_tau, response_method=_SCORES, tau=tau, pos_label=pos_label)
 
 
 def partial_auc_scorer(tau: float = 0.05, *, pos_label: Any = None) -> Any:
-    """`partial_auc` of an estimator's scores."""
+    """Make a scorer that takes `partial_auc` of an estimator's scores."""
     return make_scorer(partial_auc, response_method=_SCORES, tau=tau, pos_label=pos_label)

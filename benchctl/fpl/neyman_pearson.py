@@ -1,4 +1,4 @@
-"""Our threshold rules around any scikit-learn classifier."""
+"""Put our threshold rules around any scikit-learn classifier."""
 
 from dataclasses import dataclass
 from typing import Any, Self
@@ -19,7 +19,7 @@ from benchctl.numerics.matrices import copy_codes, row_hashes
 
 @dataclass(frozen=True)
 class _Scorer:
-    """A fitted estimator's score for the positive class."""
+    """Calling this gives a fitted estimator's score for the positive class."""
 
     estimator: Any
     sign: int  # +1 if that is its second class
@@ -31,7 +31,7 @@ class _Scorer:
 
 
 class NeymanPearson(MetaEstimatorMixin, LimitedClassifier):
-    """Any classifier, with a threshold that aims at a false-positive rate of `tau`.
+    """Give any classifier a threshold that aims at a false-positive rate of `tau`.
 
     `estimator` needs `decision_function` or `predict_proba`. It gets the rows and labels as given,
     so it may be a pipeline that starts from a DataFrame or from text. `pos_label` is the class to
@@ -95,7 +95,7 @@ class NeymanPearson(MetaEstimatorMixin, LimitedClassifier):
         return self
 
     def decision_function(self, X: Any) -> Array:
-        """A score for each row; above zero means `classes_[1]`."""
+        """Score each row; above zero means `classes_[1]`."""
         check_is_fitted(self, "estimators_")
         return self._towards_second_class(self._model.scores(X) - self.threshold_)
 

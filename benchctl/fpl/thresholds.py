@@ -1,4 +1,4 @@
-"""The rules that turn any scorer into a classifier: positive where score > threshold.
+"""These rules turn any scorer into a classifier, which is positive where score > threshold.
 
 The commands, `TauFPL` and `NeymanPearson` all call these functions.
 """
@@ -21,12 +21,12 @@ OUT_OF_BOOTSTRAP = ("oob", "oob-hard")
 
 
 def n_rounds(splitter: Splitter) -> int:
-    """In time order there is only one way to hold rows out."""
+    """Count the out-of-bootstrap rounds. In time order, rows can be held out in only one way."""
     return N_ROUNDS if splitter.is_random else 1
 
 
 def round_rows(splitter: Splitter, seed: int, number: int) -> Division:
-    """An out-of-bootstrap round fits on two thirds of the rows, and thresholds on the rest."""
+    """Divide the rows for one round: two thirds to fit on, and the rest for the threshold."""
     return splitter.hold_out(1 / 3, stream(seed, "oob", number))
 
 
@@ -38,7 +38,7 @@ def why_no_rounds(splitter: Splitter) -> str:
 
 @dataclass(frozen=True)
 class Pool:
-    """Which rounds count. Those that collapsed do not; if most did, the rest are noise too."""
+    """A pool averages the rounds that did not collapse. If most did, the rest are noise too."""
 
     collapsed: Sequence[bool]
 
@@ -48,7 +48,7 @@ class Pool:
 
     @property
     def counted(self) -> list[int]:
-        """For a degenerate pool, one collapsed round, which rejects everything."""
+        """List the rounds to average. A degenerate pool has one, which rejects everything."""
         if self.is_degenerate:
             return [self.collapsed.index(True)]
         return [number for number, collapsed in enumerate(self.collapsed) if not collapsed]

@@ -1,1 +1,1 @@
-"""What a method must offer, and how built-in and users' methods come to offer it."""
+"""This package says what a method must offer, and makes built-in and users' methods offer it."""

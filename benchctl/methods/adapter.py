@@ -1,4 +1,4 @@
-"""A user's classifier behind the contract of the built-in ones."""
+"""Put a user's classifier behind the contract of the built-in ones."""
 
 import sys
 import warnings
@@ -26,7 +26,7 @@ _SUREST = 34.538776394910684  # the log-odds of a probability of 1 - 1e-15
 
 @dataclass
 class UserClassifier(Classifier):
-    """It gives the user's object copies of the rows, and checks all that comes back."""
+    """This adapter gives a user's object copies of the rows, and checks all that comes back."""
 
     link: Scale = "none"
     takes_weights: bool = False
@@ -113,7 +113,7 @@ class UserClassifier(Classifier):
         return self._checked(self.model.decision_function(self._copy(X)), X, "decision_function")
 
     def _log_odds(self, X: Matrix) -> Array:
-        """They are finite, so that one sure mistake does not make the log-loss infinite.
+        """Return finite log-odds, so that one sure mistake does not make the log-loss infinite.
 
         Surer ones are squeezed and not cut off, which keeps their order and so the AUC.
         """
@@ -153,7 +153,7 @@ class UserClassifier(Classifier):
         return scores[:, np.argsort(getattr(self.model, "classes_", range(k)))]
 
     def _copy(self, X: Matrix) -> Matrix:
-        """A user's method may overwrite its input. It gets an array unless that would be wide."""
+        """Copy X, which a user's method may overwrite. It gets an array unless that is wide."""
         if sparse.issparse(X) and X.shape[1] <= MAX_DENSE_WIDTH and not _takes_sparse(self.model):
             return X.toarray()
         return X.copy()
@@ -161,7 +161,7 @@ class UserClassifier(Classifier):
 
 @dataclass(frozen=True)
 class PickledScorer:
-    """A user's fitted classifier as a scorer. Calling it runs whatever the pickle holds."""
+    """This scorer is a user's fitted classifier. Calling it runs whatever the pickle holds."""
 
     pickled: Array  # bytes
     is_log_odds: bool
@@ -173,7 +173,7 @@ class PickledScorer:
         return UserClassifier("log-odds" if link else "none", model=model, n_classes=self.n_classes)
 
     def __getstate__(self) -> dict[str, Any]:
-        """The loaded classifier holds modules, which cannot travel between processes."""
+        """Leave the loaded classifier out, since its modules cannot go to another process."""
         return {name: value for name, value in vars(self).items() if name != "_classifier"}
 
     def __call__(self, X: Matrix) -> Array:
@@ -182,7 +182,7 @@ class PickledScorer:
 
 @dataclass(frozen=True)
 class AgainstTheRest:
-    """A two-class scorer for each class. Their probabilities are made to sum to 1."""
+    """This joins a two-class scorer for each class. Their probabilities are made to sum to 1."""
 
     scorers: list[Scorer]
     is_log_odds: bool

@@ -1,4 +1,4 @@
-"""A line of a family's list of methods. It loads no numerical library, so --help can show it."""
+"""Describe a built-in method without loading a numerical library, so that --help can show it."""
 
 from dataclasses import dataclass
 

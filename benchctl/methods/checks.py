@@ -1,4 +1,4 @@
-"""The contract of a classifier, for `klr` and `fpl`. A clause returns how it is broken, or ""."""
+"""Test a classifier's contract, for `klr` and `fpl`. A clause returns how it is broken, or ""."""
 
 from collections.abc import Callable
 from dataclasses import replace

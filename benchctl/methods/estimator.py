@@ -1,4 +1,4 @@
-"""The scikit-learn conventions that the public estimators share."""
+"""The public estimators share these scikit-learn conventions."""
 
 from typing import Any
 
@@ -18,7 +18,7 @@ from benchctl.options.domains import Domain
 
 
 class Estimator(ClassifierMixin, BaseEstimator):
-    """Classes of any label type. Of two, the second of `classes_` is the positive one."""
+    """This classifier takes labels of any type. Of two, `classes_[1]` is the positive one."""
 
     _is_multiclass = True
     _domains: dict[str, Domain]
@@ -59,7 +59,7 @@ class Estimator(ClassifierMixin, BaseEstimator):
         return of_codes(places, len(self.classes_))
 
     def _weights(self, y: Array, sample_weight: Array | None) -> Array:
-        """Each row's `sample_weight` times its `class_weight`."""
+        """Multiply each row's `sample_weight` by its `class_weight`."""
         given = np.ones(len(y)) if sample_weight is None else sample_weight
         weights = check_array(given, ensure_2d=False, dtype=float, input_name="sample_weight")
         if weights.shape != y.shape or weights.min() < 0:
@@ -98,7 +98,7 @@ class Estimator(ClassifierMixin, BaseEstimator):
 
 
 def _canonical(X: Matrix) -> Matrix:
-    """Sparse input with 32-bit, sorted, unrepeated indices, leaving the caller's matrix alone."""
+    """Give sparse input 32-bit, sorted, unrepeated indices, and leave the caller's alone."""
     if not sparse.issparse(X):
         return X
     X = sparse.csr_matrix((X.data, X.indices, X.indptr), shape=X.shape)
@@ -109,7 +109,7 @@ def _canonical(X: Matrix) -> Matrix:
 
 
 def _variance(X: Matrix, weights: Array) -> float:
-    """Of all entries, where a row counts as often as its weight says."""
+    """Find the variance of all entries, where a row counts as often as its weight says."""
     X, shares = X[weights > 0], weights[weights > 0] / (weights.sum() * X.shape[1])
     mean = (shares @ X).sum()
     if not sparse.issparse(X):

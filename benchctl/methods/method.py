@@ -1,4 +1,4 @@
-"""A method as the pipeline holds it: how to build it, and its parameters."""
+"""The pipeline holds a method as its parameters and a recipe for building it."""
 
 import inspect
 import pkgutil
@@ -17,7 +17,7 @@ _SEEDS = ("seed", "random_state")
 
 @dataclass(frozen=True)
 class Recipe:
-    """How any process builds a method's object. Equal recipes share their work."""
+    """A recipe tells any process how to build a method. Equal recipes share their work."""
 
     target: str  # module:Class
     arguments: dict[str, Any] = field(default_factory=dict)
@@ -52,7 +52,7 @@ class Recipe:
 
 
 def _configured(estimator: Any, seed: int, arguments: dict[str, Any]) -> Any:
-    """An object keeps the seeds that it was given, also in its parts."""
+    """Clone an estimator and set its arguments. It keeps any seeds that it or its parts have."""
     if not hasattr(estimator, "set_params"):
         return estimator
     from sklearn.base import clone
@@ -68,7 +68,7 @@ def _configured(estimator: Any, seed: int, arguments: dict[str, Any]) -> Any:
 
 @dataclass(frozen=True)
 class Parameter:
-    """A value that the user fixed, or else a default, which tuning replaces by one of `values`."""
+    """A parameter is fixed by the user, or has a default that tuning replaces from `values`."""
 
     value: Any
     is_fixed: bool = False
@@ -90,12 +90,12 @@ class Method:
 
     @cached_property
     def contract(self) -> Any:
-        """What answers the pipeline's questions, at the parameters' defaults."""
+        """Return what answers the pipeline's questions, at the parameters' defaults."""
         return self._contract_at({})
 
     @cached_property
     def variants(self) -> list[Any]:
-        """The contract, and the same at each value that --grid gives."""
+        """List the contract at the defaults, and at each value that --grid gives."""
         grids = (
             (name, each.values) for name, each in self.parameters.items() if each.is_users_grid
         )

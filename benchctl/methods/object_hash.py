@@ -1,4 +1,4 @@
-"""A hash of a live class or object that is the same in every process, unless it was changed.
+"""Hash a live class or object alike in every process, unless it was changed.
 
 A pickle will not do: it holds random class ids, the order of sets, and the file names and line
 numbers of a notebook's cells. For a script's class, `dask.tokenize` differs in every process too,

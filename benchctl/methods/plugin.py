@@ -1,4 +1,4 @@
-"""A user's function or class inside one of our methods: a kernel, a calibrator or a metric."""
+"""Carry a user's kernel, calibrator or metric into one of our methods."""
 
 import inspect
 import os
@@ -25,7 +25,10 @@ _MODULES: dict[str, dict[str, ModuleType]] = {}  # by the digest, so that each i
 
 @dataclass(frozen=True)
 class Plugin:
-    """It carries its source, and can be cached and saved. Using it runs the user's code."""
+    """A user's function or class carries its source here, so that it can be cached and saved.
+
+    Using it runs the user's code.
+    """
 
     spec: str = field(compare=False)  # FILE.py:name or module:name, as the user wrote it
     target: str = field(compare=False)

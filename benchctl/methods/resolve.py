@@ -1,4 +1,4 @@
-"""From what the user gave as a method, a SPEC or a live class or object, to a `Method`."""
+"""Turn what the user gave as a method, a SPEC or a live class or object, into a `Method`."""
 
 import difflib
 import inspect
@@ -31,7 +31,7 @@ PICKLED = ".pickle"  # a result folder's copy of a class or object that had no f
 
 @dataclass(frozen=True, kw_only=True)
 class Source:
-    """A method before its parameters are set."""
+    """This describes a method before its parameters are set."""
 
     kind: str
     label: str
@@ -88,7 +88,7 @@ class Source:
         return name
 
     def _default(self, name: str) -> Any:
-        """A built-in's parameter that is not its constructor's gets its default from the family."""
+        """Return the constructor's default, else the grid's middle; None is left to the family."""
         default, values = self.defaults.get(name, inspect.Parameter.empty), self.grid.get(name)
         return default if is_literal(default) else values[len(values) // 2] if values else None
 
@@ -136,7 +136,7 @@ class Resolver:
             return Recipe(recipe.target, code=collect(location, self.places.roots)[1])
 
     def _from_object(self, label: str, method: Any) -> Source:
-        """What a SPEC can say is run as that SPEC, which names it well and can be rerun."""
+        """Resolve a live class or object: as a SPEC if one can say it, since that can be rerun."""
         cls = method if isinstance(method, type) else type(method)
         written = {} if method is cls else _changed_parameters(method)
         if (module := _installed_module(cls)) and written is not None:

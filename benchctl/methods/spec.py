@@ -1,4 +1,4 @@
-"""SPEC: a method's name followed by any `,param=value`. `NAME=` before it is a label."""
+"""Parse a SPEC, which is a method's name and any `,param=value`. `NAME=` before it is a label."""
 
 import ast
 import logging
@@ -26,7 +26,7 @@ _OPERATIONS: dict[type, Callable[[float, float], float]] = {
 
 
 def split_label(text: str, is_file: Callable[[str], bool]) -> tuple[str, str]:
-    """NAME, or "" if there is none, and the SPEC."""
+    """Split `NAME=SPEC` into the label, or "" if there is none, and the SPEC."""
     head = text.partition(",")[0]
     if "=" not in head or is_file(head.rpartition(":")[0].strip()):
         return "", text.strip()
@@ -37,7 +37,7 @@ def split_label(text: str, is_file: Callable[[str], bool]) -> tuple[str, str]:
 
 
 def parse_spec(spec: str) -> tuple[str, dict[str, str]]:
-    """The name, and each parameter's value as written."""
+    """Return the method's name, and each parameter's value as written."""
     name, *assignments = _NEXT_PARAMETER.split(spec.strip())
     if "," in name.rpartition(":")[2]:
         raise InputError(f"--method {spec}: write NAME,param=value, and one --method per method")
@@ -52,7 +52,7 @@ def parse_spec(spec: str) -> tuple[str, dict[str, str]]:
 
 
 def parse_values(assignment: str) -> tuple[str, list[str]]:
-    """`PARAM=V1,V2` as the parameter and its values as written. Brackets keep their commas."""
+    """Split `PARAM=V1,V2` into the parameter and its values. Brackets keep their commas."""
     name, _, rest = assignment.partition("=")
     values, depth = [""], 0
     for token in re.findall(r"'[^']*'|\"[^\"]*\"|.", rest):
@@ -65,7 +65,7 @@ def parse_values(assignment: str) -> tuple[str, list[str]]:
 
 
 def value_of(text: str) -> Any:
-    """A Python literal, `inf`, or arithmetic on numbers such as `1/30`; or else the text."""
+    """Read a Python literal, `inf`, or arithmetic such as `1/30`. Anything else stays text."""
     value = _literal(text)
     if value is not text:
         return value

@@ -1,4 +1,4 @@
-"""A user's method as source text, with the local modules that it imports.
+"""Collect a user's method as source text, with the local modules that it imports.
 
 The text goes into cache keys and travels to the workers, which need not share our disk.
 """
@@ -48,7 +48,7 @@ class Code:
 
     @property
     def own_digest(self) -> str:
-        """A hash of what the user wrote, whatever the libraries' versions."""
+        """Hash what the user wrote, whatever the libraries' versions."""
         parts = sorted(self.sources.items()), self.essence
         return hashlib.sha256(repr(parts).encode()).hexdigest()
 
@@ -104,7 +104,7 @@ def shipped(code: Code) -> Any:
 
 
 class _Unpickler(pickle.Unpickler):
-    """A stored pickle finds our public names wherever they are today.
+    """This unpickler finds our public names in whichever module they are today.
 
     The private classes that estimators hold must stay in their modules.
     """
@@ -171,7 +171,7 @@ def _editable_roots(package: str) -> list[Path]:
 
 
 def is_local(folder: Path) -> bool:
-    """$PYTHONPATH and editable installs keep code that changes without a new version."""
+    """Tell whether the folder's code can change without a new version, as on $PYTHONPATH."""
     is_installed = any(part.endswith("-packages") for part in folder.parts)
     return not is_installed and not folder.is_relative_to(sysconfig.get_path("stdlib"))
 
@@ -268,7 +268,7 @@ def importable(code: Code, loaded: dict[str, ModuleType] | None = None) -> Itera
 
 @contextmanager
 def _for_child_processes(code: Code) -> Iterator[None]:
-    """joblib and multiprocessing hand sys.path to their children, but not our importer."""
+    """Put the modules on sys.path, which child processes inherit, unlike our importer."""
     folder = None
     with suppress(OSError):  # only a method that starts processes will miss the files
         if code.sources:
@@ -305,7 +305,7 @@ def load_fitted(dumped: bytes) -> Any:
 
 
 class _Fitted:
-    """Stands for the object, and serves its modules in each call, as that may import more."""
+    """This proxy serves a fitted object's modules in each call, as a call may import more."""
 
     def __init__(self, code: Code, pickled: bytes) -> None:
         self._served = partial(importable, code, {})

@@ -1,4 +1,4 @@
-"""Computing a user's metric: function(y, prediction), of which lower is better."""
+"""Compute a user's metric, which is function(y, prediction) and is better when lower."""
 
 import math
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ _NEEDS = ("labels", "scores", "probabilities")
 
 @dataclass(frozen=True)
 class UsersMetric:
-    """Classes reach it as numbers from 0. Of two, `prediction` is about the positive one, 1."""
+    """A user's metric gets classes as numbers from 0. Of two, `prediction` is about class 1."""
 
     function: Plugin
     name: str

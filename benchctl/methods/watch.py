@@ -1,4 +1,4 @@
-"""Watching what a user's code reads, so that a cached result is used only while that is unchanged.
+"""Watch what a user's code reads, so that a cached result is used only while that is unchanged.
 
 Python's audit hooks show files that are opened or listed, modules that are imported, and processes
 and connections that are started. Compiled libraries can open files unseen, so a file whose name
@@ -105,7 +105,7 @@ def _audit(event: str, arguments: tuple[Any, ...]) -> None:
 
 @cache
 def _install_hooks() -> None:
-    """Reading the environment raises no audit event, so its one way in is wrapped."""
+    """Install the audit hook, and wrap os.environ, since reading that raises no event."""
     kind: Any = type(os.environ)
     read = kind.__getitem__
 

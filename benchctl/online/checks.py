@@ -1,4 +1,4 @@
-"""The contract of an online method. A clause returns how it is broken, or ""."""
+"""Test an online method's contract. A clause returns how it is broken, or ""."""
 
 from collections.abc import Callable
 from functools import partial
@@ -24,7 +24,7 @@ _WIDE, _TIGHT = Ball(2, 3.0), Ball(2, 0.8)
 
 
 def _iterates(method: Any, ball: Ball | None, flipped: Any = None) -> Array:
-    """w at each checkpoint; `flipped` are rows whose data are changed."""
+    """Return w at each checkpoint, after changing the data of the rows `flipped`."""
     X, y = toy_problem()
     if flipped is not None:
         X[flipped] *= -2
@@ -34,7 +34,7 @@ def _iterates(method: Any, ball: Ball | None, flipped: Any = None) -> Array:
 
 
 class _Tape:
-    """Records what it is shown or, given a recording, gives that back instead."""
+    """A tape records what it is shown or, given a recording, gives that back instead."""
 
     def __init__(self, recording: list[Array] | None = None) -> None:
         self.recording: list[Array] = []
@@ -57,7 +57,7 @@ class _TapedChannel(Reliable):
 
 
 class _Watched:
-    """Wraps a method, to see what it does to `w`, and to tape its messages or its loss values."""
+    """This wrapper sees what a method does to `w`, and tapes its messages or loss values."""
 
     def __init__(
         self, method: Any, messages: _Tape | None = None, values: _Tape | None = None
@@ -125,7 +125,7 @@ def _sees_only_values(build: Build, ball: Ball | None) -> str:
 
 
 def _stays_inside(build: Build, ball: Ball | None) -> str:
-    """For a method that projects at all; any other is for runs without --constraint."""
+    """Test that a method which projects plays inside the ball. Others need no constraint."""
     watched = _Watched(build())
     try:
         _iterates(watched, _TIGHT)
@@ -137,7 +137,7 @@ def _stays_inside(build: Build, ball: Ball | None) -> str:
 def _with_ball_if_needed(
     clause: Callable[[Build, Ball | None], str], traits: OnlineTraits, build: Build
 ) -> str:
-    """Without a constraint, unless the method needs one."""
+    """Test a clause without a constraint, unless the method needs one."""
     try:
         return clause(build, _WIDE if traits.ball == "needed" else None)
     except InputError as error:

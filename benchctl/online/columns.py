@@ -1,4 +1,4 @@
-"""The columns of `benchctl online`."""
+"""Declare the columns of `benchctl online`."""
 
 from benchctl.metrics.columns import Column
 from benchctl.metrics.declared import ERROR, LOG10_ERROR, MSE

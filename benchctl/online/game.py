@@ -1,4 +1,4 @@
-"""All that the methods of one table share."""
+"""A game is all that the methods of one table share: the network, the data and the faults."""
 
 from dataclasses import dataclass, field
 
@@ -13,7 +13,7 @@ MAX_JUDGES = 1000
 
 @dataclass(frozen=True)
 class Problem:
-    """The samples and the losses, which fix the best model in hindsight."""
+    """A problem is the samples and the losses, which fix the best model in hindsight."""
 
     dealing: Dealing
     loss: str = "hinge"

@@ -1,4 +1,4 @@
-"""From the options to the settings of `benchctl online`, and from a setting to its game."""
+"""Expand the options of `benchctl online` into settings, and make each setting's game."""
 
 import hashlib
 import logging
@@ -63,7 +63,7 @@ class OnlineSetting:
 
     @property
     def must_track(self) -> bool:
-        """Whether the best model moves, so that a vanishing step would lose it."""
+        """Tell whether the best model moves, so that a vanishing step would lose it."""
         return bool(self.window or self.period)
 
 

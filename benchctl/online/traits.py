@@ -1,4 +1,4 @@
-"""Where an online method is sound."""
+"""Traits say on which networks and constraints an online method is sound."""
 
 from dataclasses import dataclass
 from typing import Literal

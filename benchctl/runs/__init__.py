@@ -1,1 +1,1 @@
-"""Whole runs, as the commands and the Python functions both start them."""
+"""This package carries out whole runs, for the commands and the Python functions alike."""

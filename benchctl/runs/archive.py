@@ -1,4 +1,4 @@
-"""What a result folder keeps so that the run can be repeated: experiment.toml and methods/."""
+"""Write experiment.toml and methods/, which a result folder keeps so that it can be rerun."""
 
 import os
 import pickle

@@ -1,4 +1,4 @@
-"""Contract checks for any method, built in or a user's, on a small made-up problem."""
+"""Test any method, built in or a user's, against its contract on a small made-up problem."""
 
 import logging
 import random

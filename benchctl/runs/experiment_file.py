@@ -1,4 +1,4 @@
-"""Reading an experiment file. Its paths are relative to itself.
+"""Read an experiment file. Its paths are relative to itself.
 
 family = "klr"
 data = ["heart_scale"]                      # or [[data]] tables, with `path` and their own options

@@ -1,4 +1,4 @@
-"""The paths in an experiment file. They are relative to it, and the tables keep their names."""
+"""Resolve the paths in an experiment file, which are relative to it. Tables keep their names."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""One function for each family. functions.pyi, for editors, is generated from these."""
+"""Make one Python function for each family. functions.pyi, for editors, is generated from these."""
 
 import inspect
 import textwrap

@@ -1,4 +1,4 @@
-"""What a run tells its user on the way."""
+"""Collect the warnings and notices that a run gives its user on the way."""
 
 import logging
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 
 class Logbook(logging.Handler):
-    """Passes each message on once, unless `quiet`, and keeps it."""
+    """This handler keeps each message, and passes it on once unless `quiet`."""
 
     def __init__(self, quiet: bool) -> None:
         super().__init__()

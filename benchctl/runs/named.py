@@ -1,4 +1,4 @@
-"""Which figures and tables a run makes: its file's, and those that `report` added to its folder."""
+"""Choose a run's figures and tables: its file's, and those that `report` added to its folder."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -23,7 +23,7 @@ def check_views(request: Request, planned: Results) -> None:
 
 
 def views_record(request: Request, found: Results, folder: Path | None) -> Record:
-    """Return what run.json holds of them.
+    """Return what run.json holds of the run's figures and tables.
 
     Its `of_file` names those of an experiment file other than the folder's own, which last only
     while it names them. The others stay while the folder gets runs on the same data.

@@ -1,4 +1,4 @@
-"""The folder of a file with several runs: one folder for each, and what the file names on top.
+"""Lay out the folder of a file with several runs: a folder for each, and named views on top.
 
 Like a repeated command, this loads no numerical library.
 """

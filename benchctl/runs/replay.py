@@ -1,4 +1,4 @@
-"""The same command again, answered without loading a numerical library.
+"""Answer a repeated command without loading a numerical library.
 
 A finished command leaves in the cache what it printed, the files that it wrote, and a hash of each
 file that it read or looked for. If all of those, benchctl's source and the installed packages are

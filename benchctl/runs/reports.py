@@ -1,4 +1,4 @@
-"""Finished runs: merging them, reporting them anew, and comparing two."""
+"""Merge finished runs, report them anew, or compare two."""
 
 import os
 from collections.abc import Mapping, Sequence

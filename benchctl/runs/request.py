@@ -1,4 +1,4 @@
-"""What a command asks for. It loads no numerical library."""
+"""A request holds what a command asks for. This module loads no numerical library."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace

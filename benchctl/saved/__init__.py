@@ -1,1 +1,1 @@
-"""Models on disk, and predicting with them."""
+"""This package keeps models on disk, and predicts with them."""

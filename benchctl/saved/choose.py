@@ -1,4 +1,4 @@
-"""Picking one model out of a run's."""
+"""Pick one of a run's saved models."""
 
 from typing import Any
 
@@ -37,7 +37,7 @@ def matching(
 
 
 def _has(entry: Entry, name: str, value: Any) -> bool:
-    """A method with its own threshold rule stands in every rule's table."""
+    """Tell whether the entry has this value. One with its own threshold rule matches any rule."""
     has_own_rule = name == "threshold_rule" and entry.trial[name] == "own"
     return has_own_rule or matches(entry.trial[name], value)
 

@@ -1,4 +1,4 @@
-"""What --save keeps of a run: the models' files, and the rows of predictions.csv."""
+"""Collect what --save keeps of a run: the models' files, and the rows of predictions.csv."""
 
 import json
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""From a model's prepared columns back to the user's own columns and units."""
+"""Map a model's prepared columns back to the user's own columns and units."""
 
 from dataclasses import dataclass
 
@@ -12,7 +12,7 @@ GAP = "(empty)"
 
 @dataclass(frozen=True)
 class Source:
-    """The original column that a prepared one comes from."""
+    """This names the original column that a prepared one comes from."""
 
     column: str
     value: str | None = None  # the category or the gap that it marks; None for the number itself

@@ -1,4 +1,4 @@
-"""Which of the user's columns a model relies on (Breiman 2001), and a linear model's weights."""
+"""Find the columns that a model relies on (Breiman 2001), and a linear model's weights."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -74,7 +74,7 @@ def explain(
 
 
 def _metric(named: str | None, of_run: str, scored: Scored, known: Mapping[str, Metric]) -> Metric:
-    """Unless one is named, take the run's, or else the first usual one that the model has."""
+    """Take the named metric, else the run's, else the first usual one that the model has."""
     if named:
         candidates = [metric_named("--metric", named, known)]
     else:

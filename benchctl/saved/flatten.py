@@ -1,4 +1,4 @@
-"""A model as one kernel expansion of its prepared rows, where it is one."""
+"""Rewrite a model as one kernel expansion of its prepared rows, where it is one."""
 
 from dataclasses import replace
 from typing import Any

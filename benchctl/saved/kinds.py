@@ -1,4 +1,4 @@
-"""The parts that a saved model may be made of, by the names that its file gives them."""
+"""List the parts that a saved model may be made of, by the names that its file gives them."""
 
 from benchctl.methods.adapter import AgainstTheRest, PickledScorer
 from benchctl.methods.plugin import Plugin

@@ -1,4 +1,4 @@
-"""The folder `models/`: index.json, and for each model N a tree N.json and its arrays N.npz.
+"""Write and read `models/`: index.json, and for each model N a tree N.json and its arrays N.npz.
 
 The index has each file's SHA-256. Reading builds only the dataclasses in `KINDS`, from numbers and
 text, so a built-in model runs no code from the folder. A user's is a pickle inside an array.
@@ -30,7 +30,7 @@ _RESTORE = "restore it, or run the command again with --save"
 
 @dataclass(frozen=True, kw_only=True)
 class Entry:
-    """What the index says of one trial."""
+    """An entry is what the index says of one trial."""
 
     trial: dict[str, Any]  # its identifying columns in results.csv
     status: str
@@ -134,7 +134,7 @@ def read_model(folder: Path, entry: Entry, trust: bool) -> Model:
 
 
 def _classes_in_record(folder: Path, entry: Entry) -> dict[str, Any]:
-    """In format 1 only the run's record, if it is still there, can confirm the classes."""
+    """Read the classes from any run.json, since only it can confirm them in format 1."""
     with suppress(OSError, ValueError, KeyError, TypeError):
         run = json.loads((folder.parent / "run.json").read_bytes())
         facts = run["data"][entry.trial["dataset"]]
@@ -143,7 +143,7 @@ def _classes_in_record(folder: Path, entry: Entry) -> dict[str, Any]:
 
 
 def _with_usage(model: Model, preparation: Preparation) -> Model:
-    """Format 1 did not count the rows that use each column, but its means say which are in use."""
+    """Estimate from its means how often each column is used, which format 1 did not count."""
     form, means = preparation.form, np.abs(preparation.encoding.fill)
     columns = np.arange(len(means)) if form.in_use is None else form.in_use
     shares = means > 0 if preparation.is_dense else np.minimum(means, 1)

@@ -1,4 +1,4 @@
-"""A new threshold for a saved model, by the umbrella."""
+"""Set a new threshold for a saved model, by the umbrella."""
 
 from dataclasses import replace
 

@@ -1,1 +1,1 @@
-"""Solvers of tau-FPL's problem and of its rivals'."""
+"""These modules solve tau-FPL's problem and those of its rivals."""

@@ -1,4 +1,4 @@
-"""tau-FPL's own solver (Zhang et al., AAAI 2018): accelerated projected gradient on the dual.
+"""Solve tau-FPL's dual by accelerated projected gradient, as in Zhang et al. (AAAI 2018).
 
     minimise g = m reg/2 |w|^2 + sum_i (alpha_i^2 / 4 - alpha_i)
     where    w = (Xp'alpha - Xn'beta) / (m reg)
@@ -26,7 +26,7 @@ Projection = Callable[[Array, Array, int], tuple[Array, Array]]
 
 
 class _Dual(NamedTuple):
-    """w and the scores are linear in (alpha, beta), so they are extrapolated along with them."""
+    """A dual point carries w and the scores, which are linear in it and are extrapolated too."""
 
     alpha: Array
     beta: Array
@@ -38,6 +38,10 @@ class _Dual(NamedTuple):
 def solve_apg(
     problem: Ranking, tol: float, project: Projection, max_iter: int | None = None
 ) -> Solution:
+    """Minimise `objective`'s P by the paper's method (Zhang et al., AAAI 2018).
+
+    It stops at a relative duality gap of `tol`, or after `max_iter` steps.
+    """
     centring = Centring.of(problem.positives, problem.negatives)
     return centring.restore(_solve(problem.within(centring), tol, project, max_iter or MAX_ITER))
 
@@ -60,7 +64,7 @@ def _solve(problem: Ranking, tol: float, project: Projection, max_iter: int) -> 
 
 
 def _has_overshot(last: _Dual, ahead: _Dual, new: _Dual) -> bool:
-    """Whether the gradient step from `ahead` went against the momentum, which then restarts."""
+    """Tell whether the step from `ahead` went against the momentum, which then restarts."""
     in_alpha = (new.alpha - ahead.alpha) @ (new.alpha - last.alpha)
     return bool(in_alpha + (new.beta - ahead.beta) @ (new.beta - last.beta) < 0)
 

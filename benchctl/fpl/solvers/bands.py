@@ -1,4 +1,4 @@
-"""The projection's passes over whole vectors, which vectorise."""
+"""Make the projection's passes over whole vectors, in loops that vectorise."""
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from benchctl.numerics.intrinsics import trailing_zeros
 
 
 def band(x: Array, low: float, high: float) -> tuple[int, float, Array]:
-    """The count and the sum of the entries at or above `high`, and those in [low, high)."""
+    """Return the count and the sum of the entries at or above `high`, and those in [low, high)."""
     inside = np.empty(len(x))  # pages that are not reached are never touched
     n_above, total, n_inside = _band(x, low, high, inside)
     return n_above, total, inside[:n_inside]
@@ -16,7 +16,7 @@ def band(x: Array, low: float, high: float) -> tuple[int, float, Array]:
 
 @jit_bare_sums
 def _band(x: Array, low: float, high: float, inside: Array) -> tuple[int, float, int]:
-    """Few entries are inside, so each run of 64 is first reduced to a bit mask."""
+    """Do the work of `band`. Few entries are inside, so each run of 64 first becomes a bit mask."""
     n_above, total, n_inside = 0, 0.0, 0
     for start in range(0, len(x), 64):
         run, mask = x[start : start + 64], np.uint64(0)
@@ -33,7 +33,7 @@ def _band(x: Array, low: float, high: float, inside: Array) -> tuple[int, float,
 
 @jit_bare_sums
 def clip_shifted(x: Array, shift: float, cap: float, out: Array) -> float:
-    """out = clip(x - shift, 0, cap). Returns its sum."""
+    """Set `out` to clip(x - shift, 0, cap), and return its sum."""
     total = 0.0
     for j in range(len(x)):
         out[j] = clipped = min(max(x[j] - shift, 0.0), cap)

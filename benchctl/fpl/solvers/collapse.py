@@ -1,4 +1,4 @@
-"""When w = 0 is tau-FPL's optimum, and above which tau that ends.
+"""Find the tau up to which w = 0 is tau-FPL's optimum, and explain such a collapse.
 
 That tau is k / n for the value k of a linear programme over the negatives x_j and the positives'
 mean m, and of its dual:
@@ -21,7 +21,7 @@ _SAME_MEAN = 1 - 1e-9
 
 
 def collapse_limit(X: Matrix, y: Array) -> float | None:
-    """The largest share of the negatives, counted with fractions, whose mean is the positives'.
+    """Find the largest share of the negatives, with fractions, whose mean is the positives'.
 
     Up to that tau no w ranks the positives' mean above the top negatives', whatever reg is. It
     does not depend on the features' units. None if the linear programme runs out of time.
@@ -47,7 +47,7 @@ def collapse_limit(X: Matrix, y: Array) -> float | None:
 
 
 def _rescaled(X: Matrix) -> Matrix:
-    """Each column's largest size made 1, since the programme's tolerances are absolute."""
+    """Scale each column's largest size to 1, since the programme's tolerances are absolute."""
     if not sparse.issparse(X):
         return X / np.maximum(np.abs(X).max(axis=0), 1e-300)
     sizes = np.full(X.shape[1], 1e-300)
@@ -60,7 +60,7 @@ def _slack(negatives: Matrix, mean: Array, w: Array) -> Array:
 
 
 def _rough_dual(negatives: Matrix, mean: Array) -> Array:
-    """The dual is an SVM without a regulariser, whose one positive is the mean; it has twice w."""
+    """Estimate w from an SVM with no regulariser and the mean as its one positive; that has 2w."""
     from benchctl.numerics.hinge import SmoothHinge
     from benchctl.numerics.linear import fit_linear
 
@@ -78,7 +78,7 @@ def _rough_dual(negatives: Matrix, mean: Array) -> Array:
 def _solve_tied(
     negatives: Matrix, mean: Array, slack: Array, n_free: int, seconds: float
 ) -> tuple[float, Array] | None:
-    """k and the dual w. All but the `n_free` rows nearest the kink share one q on each side."""
+    """Find k and the dual w. All but the `n_free` rows nearest the kink share one q a side."""
     from scipy.optimize import linprog
 
     n = len(slack)
@@ -101,7 +101,7 @@ def _solve_tied(
 
 
 def explain(limit: float | None, share: float | None, remedy: str) -> str:
-    """Why w = 0, for a method that ranks against the top `share` of the negatives.
+    """Say why w = 0, for a method that ranks against the top `share` of the negatives.
 
     Without a share, the method collapses for every reg only if the classes have one mean. `remedy`
     is what to try against a true collapse, such as "try patmat or --kernel rbf".

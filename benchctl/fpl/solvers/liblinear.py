@@ -1,4 +1,4 @@
-"""The linear SVM behind `cs-svm` and `bs-svm`, with a free bias as in LIBSVM.
+"""Fit the linear SVM behind `cs-svm` and `bs-svm`, with a free bias as in LIBSVM.
 
     P(w, b) = |w|^2 / 2 + sum_i C_i [1 - y_i (w'x_i + b)]+
 
@@ -33,7 +33,7 @@ def fit_hinge(
     max_iter: int,
     seed: int,
 ) -> Solution:
-    """C_i is `cost` times the weight of row i's class, -1 or +1.
+    """Minimise P, where C_i is `cost` times the weight of row i's class, -1 or +1.
 
     `max_iter` limits LIBLINEAR's passes, which `n_iter` counts, and the Newton steps after them.
     """
@@ -56,9 +56,9 @@ def fit_hinge(
 
 
 def _max_passes(X: Matrix, costs: Array, max_iter: int) -> int:
-    """Where the classes overlap, LIBLINEAR needs 7 to 30 times the mean of C_i |x_i|^2 passes.
+    """Limit LIBLINEAR's passes to a start for Newton's method, if it is unlikely to finish.
 
-    If that is out of reach it only supplies Newton's method with a start.
+    Where the classes overlap, it needs 7 to 30 times the mean of C_i |x_i|^2 passes.
     """
     is_in_reach = 7 * np.mean(costs * squared_norms(X)) <= max_iter
     return max_iter if is_in_reach else min(max_iter, _STARTING_PASSES)
@@ -72,7 +72,7 @@ def _liblinear(
     max_iter: int,
     seed: int,
 ) -> tuple[Array, float, int]:
-    """At LIBLINEAR's own default tolerance."""
+    """Return LIBLINEAR's w, b and number of passes, at its own default tolerance."""
     with untimed():
         from sklearn.exceptions import ConvergenceWarning
         from sklearn.svm import LinearSVC
@@ -86,7 +86,7 @@ def _liblinear(
 def _multiplier_rounds(
     X: Matrix, y: Array, costs: Array, w: Array, b: float, max_steps: int
 ) -> Iterator[tuple[Solution, float, float]]:
-    """The method of multipliers from (w, b): each round's fit, its P, and a lower bound."""
+    """Run the method of multipliers from (w, b). Yield each fit, its P, and a lower bound."""
     smoothing, gap = 0.3, 1.0
     shares = np.clip(0.5 + (1 - y * (X @ w + b)) / smoothing, 0, 1)
     for _ in range(_MAX_ROUNDS):
@@ -111,7 +111,7 @@ def _primal(y: Array, costs: Array, w: Array, scores: Array) -> float:
 
 
 def _dual(X: Matrix, y: Array, alpha: Array) -> float:
-    """A free bias needs both classes' alphas to have one sum, so the larger is scaled down."""
+    """Bound P from below. A free bias needs one sum of alphas a class, so the larger shrinks."""
     sums = np.where(y > 0, alpha[y > 0].sum(), alpha[y < 0].sum())
     if not sums.min() > 0:
         return 0.0

@@ -1,4 +1,4 @@
-"""A faster route to tau-FPL's optimum than the paper's, with the same certificate.
+"""Reach tau-FPL's optimum faster than the paper does, with the same certificate.
 
 The problem is in `objective`. Its top-k mean is max p'v / k over 0 <= p <= 1 with sum p = k. A
 proximal term around the last p smooths it; minimise by Newton or L-BFGS steps, move p, and repeat
@@ -24,6 +24,10 @@ _SPARE_ROWS = 200
 def solve_smoothed(
     problem: Ranking, tol: float, solver: str = "auto", max_iter: int | None = None
 ) -> Solution:
+    """Minimise `objective`'s P by the proximal method of multipliers (Rockafellar 1976).
+
+    It stops at a relative duality gap of `tol`, or after `max_iter` steps.
+    """
     centring = Centring.of(problem.positives, problem.negatives)
     return centring.restore(_solve(problem.within(centring), tol, solver, max_iter or MAX_ITER))
 
@@ -33,7 +37,7 @@ def _solve(problem: Ranking, tol: float, solver: str, max_iter: int) -> Solution
     bounds = Bounds(d)
 
     def is_done(point: Smoothed) -> bool:
-        """With the whole problem, or with this round, which is then half of the gap."""
+        """Tell whether the problem is solved, or this round is down to half of the gap."""
         bounds.update(point.w, problem.primal(point.w, point.u, point.v), _dual(point, reg))
         left_in_round = point.gradient @ point.gradient / (2 * reg)
         return bounds.gap <= tol or left_in_round <= 0.5 * (bounds.primal - bounds.dual)
@@ -53,14 +57,14 @@ def _solve(problem: Ranking, tol: float, solver: str, max_iter: int) -> Solution
 
 
 def _dual(point: Smoothed, reg: float) -> float:
-    """The dual at the best multiple of the feasible alpha = 2 hinge, beta = sum(alpha) p / k."""
+    """Return the dual at the best multiple of alpha = 2 hinge, beta = sum(alpha) p / k."""
     hinge, pull = point.hinge, reg * point.w - point.gradient
     quadratic = 2 * (hinge @ hinge) / len(hinge) + pull @ pull / reg
     return float(2 * hinge.mean() ** 2 / quadratic) if quadratic > 0 else 0.0
 
 
 def _top_mean(centre: Array, k: int, smoothing: float, v: Array) -> Level:
-    """max over p of (p'v - smoothing/2 |p - centre|^2) / k, at p = clip(z - shift, 0, 1)."""
+    """Maximise (p'v - smoothing/2 |p - centre|^2) / k, which gives p = clip(z - shift, 0, 1)."""
     rows, p = _top_weights(centre + v / smoothing, k)
     weights, curvature = np.zeros((2, len(v)))
     weights[rows], curvature[rows[p < 1]] = p, 1 / (k * smoothing)
@@ -71,7 +75,7 @@ def _top_mean(centre: Array, k: int, smoothing: float, v: Array) -> Level:
 
 
 def _top_weights(z: Array, k: int) -> tuple[Array, Array]:
-    """The rows whose p is above 0, and their p."""
+    """Return the rows whose p is above 0, and their p."""
     n_tried = 2 * k + _SPARE_ROWS
     while True:
         # The highest rows suffice if the lowest of them gets no weight.
@@ -87,7 +91,7 @@ def _top_weights(z: Array, k: int) -> tuple[Array, Array]:
 
 
 def _shift(z: Array, k: int) -> float:
-    """The r in [-1, 0] at which clip(z - r, 0, 1) sums to k: Newton's method with bisection."""
+    """Find the r in [-1, 0] at which clip(z - r, 0, 1) sums to k, by Newton and bisection."""
     low, high, r = np.nextafter(-1, -2), 0.0, -0.5
     for _ in range(100):
         p = (z - r).clip(0, 1)

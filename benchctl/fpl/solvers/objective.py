@@ -1,4 +1,4 @@
-"""tau-FPL's ranking objective (Zhang et al., AAAI 2018), and the bounds that certify a fit.
+"""Define tau-FPL's ranking objective (Zhang et al., AAAI 2018), and bounds that certify a fit.
 
     P(w) = mean_i [1 + t(w) - w'x_i]+^2 + reg/2 |w|^2
 
@@ -30,13 +30,13 @@ class Ranking:
         return Ranking(centring(self.positives), centring(self.negatives), self.k, self.reg)
 
     def primal(self, w: Array, u: Array, v: Array) -> float:
-        """P(w), from the positives' scores u and the negatives' v."""
+        """Compute P(w) from the positives' scores u and the negatives' v."""
         hinge = np.maximum(1 + np.partition(v, -self.k)[-self.k :].mean() - u, 0)
         return float(hinge @ hinge / len(u) + self.reg / 2 * (w @ w))
 
 
 class Bounds:
-    """The lowest primal value seen, with its w, and the highest dual value."""
+    """This keeps the lowest primal value seen, with its w, and the highest dual value."""
 
     def __init__(self, n_features: int, primal_at_zero: float = 1.0) -> None:
         self.w, self.primal, self.dual = np.zeros(n_features), primal_at_zero, 0.0
@@ -56,9 +56,9 @@ class Bounds:
 
 
 def has_collapsed(solution: Solution, tol: float) -> bool:
-    """Whether w = 0 is optimal within tol, so that the direction of w is only noise.
+    """Tell whether w = 0 is optimal within tol, so that the direction of w is only noise.
 
-    Never beyond 1e-3: a fit to a loose tolerance can still be a good ranker.
+    A tol above 1e-3 counts as 1e-3, since a fit to a loose tolerance can still be a good ranker.
     """
     return solution.objective * (1 - solution.gap) >= 1 - min(tol, 1e-3) or (
         solution.converged and not solution.coef.any()

@@ -1,4 +1,4 @@
-"""Pat&Mat-NP (Adam, Macha and others): tau-FPL's objective with a surrogate quantile as its level.
+"""Solve Pat&Mat-NP (Adam, Macha and others), which ranks above a surrogate quantile.
 
     P(w) = mean_i [1 + t(w) - w'x_i]+^2 + reg/2 |w|^2
 
@@ -23,7 +23,10 @@ MAX_ITER = 5000
 def solve_patmat(
     positives: Matrix, negatives: Matrix, tau: float, theta: float, reg: float, tol: float
 ) -> Solution:
-    """P is reg-strongly convex, so |gradient|^2 / (2 reg) bounds the gap; stop at tol P."""
+    """Minimise P until |gradient|^2 / (2 reg), which bounds the gap, is at most `tol` P.
+
+    The bound holds because P is reg-strongly convex.
+    """
     centring = Centring.of(positives, negatives)
     smooth = SmoothRanking(
         centring(positives), centring(negatives), reg, partial(_quantile, tau, theta)
@@ -38,7 +41,7 @@ def solve_patmat(
 
 
 def _quantile(tau: float, theta: float, v: Array) -> Level:
-    """Newton's method from below on |e(t)|, which is convex and falling."""
+    """Find the level t by Newton's method from below on |e(t)|, which is convex and falling."""
     target, t = math.sqrt(len(v) * tau), v.mean() + (1 - math.sqrt(tau)) / theta
     for _ in range(100):
         e = np.maximum(1 + theta * (v - t), 0)

@@ -71,7 +71,7 @@ def _best_weights(gram: Array, c: Array, q: Array, allowance: float) -> Array:
 
 
 def _affine_optimum(gram: Array, c: Array) -> Array:
-    """The minimiser among weights that sum to 1, of either sign."""
+    """Find the minimiser among weights that sum to 1, of either sign."""
     size = len(c)
     system = np.ones((size + 1, size + 1))
     system[:size, :size] = gram + np.diag(1e-12 * gram.diagonal() + 1e-14)

@@ -1,4 +1,4 @@
-"""Exact Euclidean projection onto the dual's feasible set
+"""Find the exact Euclidean projection onto the feasible set of tau-FPL's dual,
 
     { alpha >= 0, beta >= 0, sum alpha = sum beta = C, every beta_j <= C / k }.
 
@@ -43,7 +43,7 @@ def _start(k: int, z: float) -> tuple[Array, Array]:
 
 
 def _solve_sorted(a: Array, b: Array, k: int) -> tuple[Root, float]:
-    """The root, the k-th largest entry of b, and z."""
+    """Return the root and the k-th largest entry of b, for ascending a and b."""
     rest, top = np.split(b, [len(b) - k])
     z = top.mean()
     return root_of_sorted((a, rest, -top[::-1]), *_start(k, z), k, z), top[0]
@@ -58,7 +58,7 @@ def _assemble(a: Array, b: Array, k: int, root: Root, kth: float) -> tuple[Array
 
 
 def _solve_in_bands(a: Array, b: Array, k: int) -> tuple[Root, float] | None:
-    """A sample brackets each threshold, and only the entries inside are looked at twice.
+    """Bracket each threshold from a sample, and look twice only at the entries inside.
 
     The result is exact, since it is accepted only if every threshold lies in its bracket.
     """

@@ -1,4 +1,4 @@
-"""Two rivals of tau-FPL's article. u holds the m positives' scores, and v the n negatives'."""
+"""Solve two rivals of tau-FPL. u holds the m positives' scores, and v the n negatives'."""
 
 from dataclasses import replace
 
@@ -13,7 +13,7 @@ from benchctl.numerics.solution import Solution
 
 
 def solve_pauc(problem: Ranking, tol: float, max_iter: int | None = None) -> Solution:
-    """The tight structural SVM for partial AUC (Narasimhan and Agarwal 2013), without intercept:
+    """Fit the tight structural SVM for partial AUC (Narasimhan and Agarwal 2013), with no bias:
 
         P(w) = mean over i, and the k highest v_j, of [1 + v_j - u_i]+  +  reg/2 |w|^2
 
@@ -39,7 +39,7 @@ def solve_pauc(problem: Ranking, tol: float, max_iter: int | None = None) -> Sol
 def solve_lagrangian(
     positives: Matrix, negatives: Matrix, tau: float, reg: float, tol: float, max_iter: int | None
 ) -> Solution:
-    """Neyman-Pearson classification with hinge surrogates (after Rigollet and Tong 2011):
+    """Fit a Neyman-Pearson classifier with hinge surrogates (after Rigollet and Tong 2011):
 
         minimise mean_i [1 + b - u_i]+ + reg/2 |w|^2   subject to   mean_j [1 + v_j - b]+ <= tau
 
@@ -65,7 +65,7 @@ def solve_lagrangian(
 
 
 def _least_bias(v: Array, budget: float) -> tuple[float, Array]:
-    """b = 1 + max over r of (the sum of the r highest v - budget) / r, and those r rows."""
+    """Return b = 1 + max over r of (the sum of the r highest v - budget) / r, and those rows."""
     order = np.argsort(-v)
     levels = (np.cumsum(v[order]) - budget) / np.arange(1, len(v) + 1)
     last = int(levels.argmax())

@@ -1,4 +1,4 @@
-"""Two exact ways to the root of q(E), which `projection` defines.
+"""Find the root of q(E), which `projection` defines, in either of two exact ways.
 
 Both take the three lists with their counts and sums, and return (E, x1, x2, x3). If q(0) <= 0,
 E is 0. A list with nothing in it has the threshold -inf.
@@ -17,7 +17,7 @@ Lists: TypeAlias = tuple[Array, ...]
 
 @jit
 def _linear_root(counts: Array, sums: Array, k: int, z: float) -> float:
-    """The root of the linear piece of q on which exactly these entries are active."""
+    """Find the root of the linear piece of q on which exactly these entries are active."""
     if min(counts[0], counts[1], counts[2]) == 0:
         return 0.0
     offset = z + sums[0] / counts[0] + sums[1] / counts[1] + sums[2] / counts[2]
@@ -36,7 +36,7 @@ def _root_at(c: Array, s: Array, E: float) -> Root:
 
 @jit
 def root_of_sorted(lists: Lists, counts: Array, sums: Array, k: int, z: float) -> Root:
-    """Newton's method from E = 0 on ascending lists. q is convex, so E rises to the root."""
+    """Run Newton's method from E = 0 on ascending lists. q is convex, so E rises to the root."""
     tails = (_tail_sums(lists[0]), _tail_sums(lists[1]), _tail_sums(lists[2]))
     c, s, E = np.empty(3), np.empty(3), 0.0
     while True:
@@ -98,7 +98,7 @@ def root_by_selection(lists: Lists, counts: Array, sums: Array, k: int, z: float
 
 @jit
 def _threshold_at(entries: Array, c: float, s: float, E: float, scratch: Array) -> float:
-    """The x at which one list's mass is E."""
+    """Find the x at which one list's mass is E."""
     while len(entries):
         pivot = _pivot(entries)
         count, total = _at_least(entries, pivot)
@@ -112,7 +112,7 @@ def _threshold_at(entries: Array, c: float, s: float, E: float, scratch: Array) 
 
 @jit
 def _pivot(entries: Array) -> float:
-    """The median of three entries, picked by a hash so that no order of the input is slow."""
+    """Return the median of three entries, picked by a hash so that no input order is slow."""
     n = len(entries)
     at = n * 2654435761 % 4294967291
     p, q, r = entries[at % n], entries[(at + n // 3) % n], entries[(at + 2 * n // 3) % n]

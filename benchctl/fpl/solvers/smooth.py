@@ -1,4 +1,4 @@
-"""mean_i [1 + t - u_i]+^2 + reg/2 |w|^2 for a smooth level t of the negatives' scores v.
+"""Minimise mean_i [1 + t - u_i]+^2 + reg/2 |w|^2, for a smooth level t of the negatives' scores v.
 
 u holds the positives' scores. tau-FPL's fast solvers and Pat&Mat differ only in t.
 """
@@ -21,7 +21,7 @@ _MAX_TRIALS, _MAX_FLAT_STEPS = 60, 10
 
 @dataclass(frozen=True)
 class Level:
-    """t(v), its gradient, and its Hessian in w as sum_j curvature_j (x_j - c)(x_j - c)'."""
+    """A level is t(v), its gradient, and its Hessian in w, sum_j curvature_j (x_j-c)(x_j-c)'."""
 
     t: float
     weights: Array
@@ -30,7 +30,7 @@ class Level:
 
 
 class _Scored(NamedTuple):
-    """What is known of a w without a pass over the features."""
+    """This holds what is known of a w without a pass over the features."""
 
     w: Array
     u: Array
@@ -110,7 +110,7 @@ class SmoothRanking:
         return best
 
     def _newton_step(self, point: Smoothed) -> Array:
-        """Both classes' Gram matrices about 0 are moved to their centres by one correction."""
+        """Find Newton's step. One correction centres both classes' Gram matrices."""
         level, centroid = point.level, point.centroid
         on_positives = np.where(point.hinge > 0, 2 / len(point.hinge), 0.0)
         on_negatives = 2 * point.hinge.mean() * level.curvature
@@ -129,7 +129,7 @@ class SmoothRanking:
 
 
 def weighted_sum(X: Matrix, weights: Array) -> Array:
-    """X' weights. Where few rows have a weight, only those are read."""
+    """Return X' weights. Where few rows have a weight, only those are read."""
     if len(weights) > 2000 and len(rows := np.flatnonzero(weights != 0)) < len(weights) / 5:
         X, weights = X[rows], weights[rows]
     return X.T @ weights

@@ -1,1 +1,1 @@
-"""The built-in update rules. Each is written once, and serves every network."""
+"""Each built-in update rule is written once here, and serves every network."""

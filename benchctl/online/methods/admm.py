@@ -1,4 +1,4 @@
-"""DOM, the decentralised online ADMM of Xu, Ling and Ribeiro (2015), and an asynchronous form.
+"""DOM is the decentralised online ADMM of Xu, Ling and Ribeiro (2015); one form is asynchronous.
 
 The paper's formulas were not available to us; both updates are reconstructions. In a ball, the
 primal step is the exact constrained minimiser, which a projection of the free one is not.
@@ -27,7 +27,9 @@ if TYPE_CHECKING:
 
 @dataclass
 class Dom(Scheduled):
-    """x_i <- argmin f_i(x) + <alpha_i, x> + rho sum_j |x - (x_i + x_j)/2|^2 + eta/2 |x - x_i|^2
+    """DOM takes a proximal step on each node's loss, and a dual step towards consensus.
+
+    x_i <- argmin f_i(x) + <alpha_i, x> + rho sum_j |x - (x_i + x_j)/2|^2 + eta/2 |x - x_i|^2
 
     and then alpha_i += rho sum_j (x_i - x_j). That dual step waits for the next round, so that
     one broadcast serves both. With h the inverse step and d the mean degree, rho = theta h / (2d)
@@ -66,7 +68,7 @@ class Dom(Scheduled):
 
 @dataclass
 class AsyncDom(Scheduled):
-    """Relaxed ADMM with a variable z for each directed edge, which a lost message leaves valid.
+    """This relaxed ADMM has a variable z for each directed edge, which survives a lost message.
 
         x_i <- argmin f_i(x) - <sum_j z_ij, x> + rho d_i |x|^2 + eta/2 |x - x_i|^2
         z_ji <- (z_ji + 4 rho x_i - z_ij) / 2, when that message arrives

@@ -1,4 +1,4 @@
-"""The baseline's rows: a linear SVM that sees all training rows at once."""
+"""The baseline is a linear SVM that sees all training rows at once."""
 
 from dataclasses import dataclass
 

@@ -1,5 +1,5 @@
-"""Compressed differences, under gradient or bandit feedback (Tu, Wang, Hong, Wang, Yuan and Shi
-2022). Each node keeps a public copy of its model, and sends only the compressed change to it:
+"""Send compressed differences, under gradient or bandit feedback (Tu, Wang, Hong, Wang, Yuan and
+Shi 2022). Each node keeps a public copy of its model, and sends only the compressed change to it:
 
     q = Q(w - public),    public += q,    heard += Wq,    w <- w + gamma (heard - public) - g / h
 """
@@ -63,7 +63,7 @@ def _usual_gamma(compress: str) -> float:
 
 @dataclass
 class _Bandit(DcDogd):
-    """g is estimated from values at distance `delta` along a random unit vector u.
+    """A bandit method estimates g from values at distance `delta` along a random unit vector u.
 
     The model stays so far inside the ball that those points are in it.
     """
@@ -84,7 +84,7 @@ class _Bandit(DcDogd):
         return super().adapted(method, game, width)
 
     def _slopes(self, w: Array, reach: Array, loss: Any) -> Array:
-        """For each node, delta times the loss's slope along u, as far as values can tell."""
+        """Estimate for each node delta times the loss's slope along u, from values alone."""
         raise NotImplementedError
 
     def step(self, t: int, w: Array, loss: Loss, net: Network) -> Array:

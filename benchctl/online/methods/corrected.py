@@ -1,4 +1,4 @@
-"""Gradient methods with duals alpha that correct for unlike data. The alphas sum to zero."""
+"""These gradient methods correct for unlike data with duals alpha, which sum to zero."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ _DUALS = [0.03, 0.1, 0.3, 1.0]
 
 @dataclass
 class LinearDom(Scheduled):
-    """DOM with the loss linearised, on Metropolis weights W; this form is ours.
+    """This form of DOM is ours: it linearises the loss, and uses Metropolis weights W.
 
     alpha <- alpha + dual/2 h_(t-1) (w - Ww),    w <- Ww - (alpha + g) / h_t
     """
@@ -45,7 +45,7 @@ class LinearDom(Scheduled):
 
 @dataclass
 class Nids(Scheduled):
-    """NIDS (Li, Shi and Yan 2019), or exact diffusion; this form for a varying step is ours.
+    """This is NIDS (Li, Shi and Yan 2019), or exact diffusion, in our form for a varying step.
 
         v = w - (g + alpha + nu) / h,    alpha <- alpha + dual/2 h (v - Wv)
         z = (v + Wv) / 2 + nu / h,       w <- project(z),    nu <- h (z - w)

@@ -1,4 +1,4 @@
-"""Methods whose nodes average their sums of subgradients z, and derive the model from those."""
+"""In these methods nodes average their sums of subgradients z, and derive the model from those."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 @dataclass
 class Dogd(UpdateRule):
-    """DOGD, read as distributed dual averaging with the prox function |x|^2 / 2.
+    """We read DOGD as distributed dual averaging with the prox function |x|^2 / 2.
 
     Its divisor has no mu t: the subgradient already holds the regulariser.
     """
@@ -42,7 +42,7 @@ class Dogd(UpdateRule):
 
 
 class RegularisedDogd(Scheduled):
-    """The regulariser stays out of z and enters as mu t, which suits strongly convex losses."""
+    """This DOGD keeps the regulariser out of z, as mu t, which suits strongly convex losses."""
 
     traits = OnlineTraits(on_changing=True)
 
@@ -56,7 +56,7 @@ class RegularisedDogd(Scheduled):
 
 @dataclass
 class Docg(UpdateRule):
-    """Online conditional gradient (Zhang, Zhao, Zhu, Hoi and Zhang 2017). It never projects.
+    """Online conditional gradient (Zhang, Zhao, Zhu, Hoi and Zhang 2017) never projects.
 
     The oracle sees z before this round's gradient. The paper's eta is 2 / (inv_step T^(3/4)).
     """

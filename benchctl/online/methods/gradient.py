@@ -1,4 +1,4 @@
-"""Distributed subgradient methods, and the two reference rows. g is the subgradient at w."""
+"""These are the distributed subgradient methods and two references. g is the subgradient at w."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 class Daol(Scheduled):
-    """w <- mix(w) - g / h (Yan, Sundaram, Vishwanathan and Qi 2013)."""
+    """DAOL mixes, then steps: w <- mix(w) - g / h (Yan, Sundaram, Vishwanathan and Qi 2013)."""
 
     traits = OnlineTraits(survives_faults=True, on_changing=True)
 
@@ -28,7 +28,7 @@ class Daol(Scheduled):
 
 @dataclass
 class EpochDogd(UpdateRule):
-    """DAOL with a step that halves while the epochs double in length (Tsianos and Rabbat 2012)."""
+    """This DAOL halves its step while the epochs double in length (Tsianos and Rabbat 2012)."""
 
     inv_step: float = 7.5
     first_epoch: int = 64
@@ -44,7 +44,7 @@ class EpochDogd(UpdateRule):
 
 
 class AdaptThenCombine(Scheduled):
-    """w <- mix(w - g / h)."""
+    """Each node steps first and mixes afterwards: w <- mix(w - g / h)."""
 
     traits = OnlineTraits(on_changing=True)
 
@@ -72,7 +72,7 @@ class GradientTracking(Scheduled):
 
 
 class Push(Scheduled):
-    """Subgradient-push (Nedic and Olshevsky 2015): u <- A(u - g / h), y <- Ay, and w = u / y."""
+    """Subgradient-push (Nedic and Olshevsky 2015) sets u <- A(u - g / h), y <- Ay, w = u / y."""
 
     traits = OnlineTraits(on_directed=True, on_changing=True, ball="unsound", stands_in="directed")
 
@@ -86,7 +86,7 @@ class Push(Scheduled):
 
 
 class Central(Scheduled):
-    """One shared model that steps along the mean subgradient: what a server could do."""
+    """One shared model steps along the mean subgradient, as a server could make it do."""
 
     traits = replace(ANYWHERE, survives_faults=False, is_central=True)
 
@@ -97,7 +97,7 @@ class Central(Scheduled):
 
 
 class Local(Scheduled):
-    """No communication."""
+    """Each node learns from its own samples alone, and sends nothing."""
 
     traits = ANYWHERE
 

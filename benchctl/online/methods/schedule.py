@@ -1,4 +1,4 @@
-"""What the built-in methods share, and their step size 1 / (mu t + inv_step t^power)."""
+"""The built-in methods share these bases, and the step size 1 / (mu t + inv_step t^power)."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -30,14 +30,17 @@ class UpdateRule(Contract):
 
 @dataclass
 class UserRule(UpdateRule):
-    """It answers for a user's class, which the driver runs as it is."""
+    """This adapter answers for a user's class, which the driver runs as it is."""
 
     traits: OnlineTraits
 
 
 @dataclass
 class Scheduled(UpdateRule):
-    """power = 1/2 suits convex losses; inv_step = 0 is the strongly convex 1 / (kappa t)."""
+    """This rule's step size is 1 / (mu t + inv_step t^power).
+
+    power = 1/2 suits convex losses; inv_step = 0 is the strongly convex 1 / (kappa t).
+    """
 
     inv_step: float = 2.0
     power: float = 0.5

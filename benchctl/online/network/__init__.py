@@ -1,1 +1,1 @@
-"""Graphs, and how the nodes on them exchange messages."""
+"""This package builds graphs, and carries the messages between their nodes."""

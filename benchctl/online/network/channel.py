@@ -1,4 +1,4 @@
-"""How messages travel: at once, or over links that lose and delay them while nodes sleep."""
+"""Carry messages at once, or over links that lose and delay them while nodes sleep."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,14 +12,14 @@ from benchctl.online.network.topology import Wiring
 
 
 class Reliable:
-    """Each call returns what arrived, and the number of edges that were charged for it."""
+    """This channel delivers at once. Each call also returns the number of edges to charge for."""
 
     def broadcast(self, v: Array, wiring: Wiring) -> tuple[Array, Array, int]:
-        """The rows, and each edge's place among them."""
+        """Send each node's row. Return the rows, and each edge's place among them."""
         return wiring.halo(v) if wiring.halo else v, wiring.sources, wiring.n_edges
 
     def exchange(self, messages: Array, wiring: Wiring) -> tuple[Array, Array, int]:
-        """Each edge's row, and whether it is new."""
+        """Send a row along each edge. Return each edge's row, and whether it is new."""
         return wiring.across(messages), np.ones(len(messages), bool), wiring.n_edges
 
 
@@ -30,7 +30,7 @@ class _Sent:
 
 
 class Faulty:
-    """Nodes work on last-heard rows.
+    """This channel loses and delays messages, so nodes work on the rows that they last heard.
 
     A broadcast counts as sent at the end of the round before, which is when a node has its new
     estimate; an exchange is sent now. So all methods meet the same faults.
@@ -63,7 +63,7 @@ class Faulty:
         return latest.copy(), is_new, self._now.n_sent
 
     def _receive(self, incoming: Array, sent: _Sent) -> tuple[Array, Array]:
-        """A method's first call of a round has one mailbox, its second another."""
+        """Deliver by a mailbox. Each of a method's calls in a round has one of its own."""
         self._n_calls += 1
         if (key := (self._n_calls, incoming.shape[1])) not in self._mailboxes:
             self._mailboxes[key] = _Mailbox(len(incoming), incoming.shape[1], self._delay)

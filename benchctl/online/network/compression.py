@@ -1,4 +1,4 @@
-"""Compressors Q, with E|Q(v) - v|^2 <= (1 - omega)|v|^2, and the bits of their messages."""
+"""Describe compressors Q, with E|Q(v) - v|^2 <= (1 - omega)|v|^2, and count their bits."""
 
 import math
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ class Compressor:
         return max(1, math.floor(self.amount * width + 1e-9))
 
     def bits(self, width: int) -> int:
-        """Of one message: 64 for a float, and an index for each entry that is kept."""
+        """Count a message's bits: 64 for a float, and an index for each entry that is kept."""
         if self.kind in ("top", "rand"):
             return self.n_kept(width) * (64 + (width - 1).bit_length())
         if self.kind == "qsgd":

@@ -1,4 +1,4 @@
-"""Which nodes sleep, and which messages are lost or late."""
+"""Draw which nodes sleep, and which messages are lost or late."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ class Faults:
         return self != Faults()
 
     def draw(self, graph: Graph, rng: np.random.Generator) -> Iterator[tuple[Array, Array]]:
-        """Each round: who is awake, and the lag of the message on each edge, or LOST."""
+        """Yield for each round who is awake, and the lag of each edge's message, or LOST."""
         n_edges = len(graph.neighbours)
         while True:
             awake = rng.random(graph.n_nodes) < self.wake

@@ -1,4 +1,4 @@
-"""A user's graph: an edge list, an adjacency matrix, GraphML, GML or Matrix Market."""
+"""Read a user's graph: an edge list, an adjacency matrix, GraphML, GML or Matrix Market."""
 
 import logging
 import os
@@ -159,7 +159,7 @@ def _lines(path: str) -> Iterator[_Line]:
 
 
 def _fields(text: str) -> list[str]:
-    """Where commas, semicolons or tabs part the fields, a name may have blanks in it."""
+    """Split a line. Where commas, semicolons or tabs part the fields, a name may have blanks."""
     fields = [field for parts in _DELIMITED.findall(text) if (field := "".join(parts))]
     if len(fields) > 1:
         return fields
@@ -227,7 +227,7 @@ def _is_matrix(lines: list[_Line]) -> bool:
 
 
 def _refuse_strays(lines: list[_Line], ends: list[str]) -> None:
-    """Among numbered nodes, a word or a fraction is a mistake and not a name."""
+    """Refuse a word or a fraction among numbered nodes, since it is a mistake and no name."""
     strays = [at for at, end in enumerate(ends) if not _is_whole(end)]
     if strays and 2 * len(strays) <= len(ends):
         line = lines[strays[0] // 2]
@@ -244,7 +244,7 @@ def _weight(line: _Line, at: int | None) -> float | None:
 
 
 def _without_counts(edges: list[_Edge], first: _Line) -> list[_Edge]:
-    """A first line of two numbers may be an edge, the counts, or pandas' column numbers."""
+    """Drop a first line that counts the nodes and edges, and refuse one that may be a header."""
     (a, b), rest = edges[0].ends, edges[1:]
     nodes = {end for edge in rest for end in edge.ends}
     may_be_counts = (a, b) == (len(nodes), len(rest))

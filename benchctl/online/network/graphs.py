@@ -1,4 +1,4 @@
-"""Connected graphs, their mixing weights and their spectral gap."""
+"""Build connected graphs, and find their mixing weights and their spectral gap."""
 
 import math
 from dataclasses import dataclass
@@ -24,7 +24,7 @@ class Graph:
 
     @classmethod
     def of(cls, n_nodes: int, pairs: Array, directed: bool = False) -> "Graph":
-        """From pairs (sender, receiver) of distinct nodes, in any order and with any repeats."""
+        """Build it from pairs (sender, receiver) of distinct nodes, in any order, with repeats."""
         a, b = np.reshape(pairs, (-1, 2)).astype(np.int64).T
         codes = np.unique(b * n_nodes + a if directed else [a * n_nodes + b, b * n_nodes + a])
         indptr = np.searchsorted(codes, np.arange(n_nodes + 1) * n_nodes)
@@ -48,18 +48,18 @@ class Graph:
 
     @cached_property
     def reverse(self) -> Array:
-        """Each edge's opposite."""
+        """Find each edge's opposite."""
         return np.argsort(self.neighbours, kind="stable")
 
     @cached_property
     def weights(self) -> tuple[Array, Array]:
-        """Metropolis weights of the edges, and what is left for each node itself."""
+        """Return the edges' Metropolis weights, and what is left for each node itself."""
         of_edges = 1 / (1 + np.maximum(self.degree[self.owners], self.degree[self.neighbours]))
         return of_edges, 1.0 - np.bincount(self.owners, of_edges, self.n_nodes)
 
     @cached_property
     def push_weights(self) -> tuple[Array, Array]:
-        """The same when each node shares its row equally among itself and those it sends to."""
+        """Return the edges' and nodes' weights when a node shares equally, itself included."""
         share = 1 / (1 + np.bincount(self.neighbours, minlength=self.n_nodes))
         return share[self.neighbours], share
 
@@ -70,7 +70,7 @@ class Graph:
         return edges + sparse.diags(own)
 
     def spectral_gap(self) -> float:
-        """One less the second largest size of an eigenvalue of the mixing matrix."""
+        """Return one less the second largest size of an eigenvalue of the mixing matrix."""
         if self.is_complete:
             return 1.0
         eigenvalues = _leading_eigenvalues(self.mixing_matrix(), self.directed)
@@ -100,7 +100,7 @@ def _leading_eigenvalues(W: Matrix, directed: bool) -> Array:
 
 
 def build_graph(topology: str, n: int, seed: int) -> Graph:
-    """With one or two nodes, every topology is the same graph."""
+    """Build a named topology. With one or two nodes, they are all the same graph."""
     if topology == "complete" or n < 3:
         return Graph.of(n, np.column_stack(np.triu_indices(n, 1)))
     nodes, width = np.arange(n), math.ceil(math.sqrt(n))
@@ -118,7 +118,7 @@ def build_graph(topology: str, n: int, seed: int) -> Graph:
 
 
 def _random_graph(topology: str, n: int, seed: int) -> Graph:
-    """Both kinds are twice as dense as the threshold of connectivity."""
+    """Draw a connected graph that is twice as dense as the threshold of connectivity."""
     import networkx as nx  # slow to import
 
     draws, density = np.random.RandomState(seed), 2 * math.log(n) / n

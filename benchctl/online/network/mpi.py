@@ -1,4 +1,4 @@
-"""Real processes. Rank 0 runs the pipeline, and every rank plays its share of each pass."""
+"""Run the nodes in MPI processes. Rank 0 runs the pipeline, and each plays its share of a pass."""
 
 import os
 import signal
@@ -33,7 +33,7 @@ def world() -> Any:
 
 
 def _wait(requests: list[Any], nap: float = 5e-5) -> None:
-    """MPI's own waits spin, which starves the other ranks when they outnumber the cores."""
+    """Wait by polling. MPI's own waits spin, which starves ranks that outnumber the cores."""
     n_polls = 0
     while requests and not type(requests[0]).Testall(requests):
         n_polls += 1
@@ -44,7 +44,7 @@ def _wait(requests: list[Any], nap: float = 5e-5) -> None:
 
 
 class Ranks:
-    """A transport on which a rank talks only to the ranks that hold its nodes' neighbours."""
+    """On this transport a rank talks only to the ranks that hold its nodes' neighbours."""
 
     def __init__(self) -> None:
         self._comm = world()
@@ -83,7 +83,7 @@ class Ranks:
 
 
 class MpiEngine(LocalEngine):
-    """On rank 0. Jobs that are not passes, such as LibSVM's fit, run in its local workers."""
+    """Rank 0's engine shares each pass with all ranks. Other jobs run in its local workers."""
 
     _broadcast: str | None = None  # the data set that the other ranks hold
 
@@ -99,7 +99,7 @@ class MpiEngine(LocalEngine):
 
 @contextmanager
 def leading() -> Iterator[None]:
-    """On rank 0: however the run ends, the other ranks are let go."""
+    """Lead as rank 0, and let the other ranks go however the run ends."""
     try:
         yield
     finally:
@@ -107,7 +107,7 @@ def leading() -> Iterator[None]:
 
 
 def follow() -> None:
-    """On the other ranks: play each pass that rank 0 announces."""
+    """Play each pass that rank 0 announces. Every other rank runs this."""
     data: Any = None
     while order := _announce(None):
         task, data = order[0], order[1] or data
@@ -122,7 +122,7 @@ def _announce(order: Any) -> Any:
 
 
 def _play_part(task: Task, data: Data) -> Any:
-    """The others would wait for ever on a rank that has failed, so it ends them all."""
+    """Play this rank's share. A failure ends all ranks, which would else wait for ever."""
 
     def on_alarm(*_: Any) -> None:
         raise TimeoutError("the trial passed --timeout")

@@ -1,4 +1,4 @@
-"""`net`: the only way for nodes to talk. It is made of a topology, a channel and a meter."""
+"""Nodes talk only through `net`, which is made of a topology, a channel and a meter."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -29,13 +29,13 @@ class Meter:
     saved_bits: float = 0.0  # by compression, at this process's nodes
 
     def totals(self, transport: Transport) -> tuple[float, float]:
-        """The floats, which are NaN once a message was compressed, and the bits."""
+        """Return the floats sent, which are NaN once a message was compressed, and the bits."""
         saved = transport.gather(np.array([[self.saved_bits]])).sum()
         return np.nan if saved else self.floats, FLOAT_BITS * self.floats - saved
 
 
 class Network:
-    """This process's share of the nodes. Arrays have a row for each of its nodes, or edges."""
+    """This is one process's share of the nodes. Arrays have a row for each node, or edge."""
 
     def __init__(
         self,
@@ -70,16 +70,16 @@ class Network:
 
     @property
     def awake(self) -> Array:
-        """A column."""
+        """Tell which nodes are awake in this round, as a column."""
         channel = self.channel
         return channel.awake if isinstance(channel, Faulty) else np.ones((self._n_held, 1), bool)
 
     def own_time(self, t: int) -> Any:
-        """The rounds in which a node has been awake: t or, under faults, a column."""
+        """Count the rounds in which a node has been awake: t or, under faults, a column."""
         return np.maximum(self.channel.n_updates, 1) if isinstance(self.channel, Faulty) else t
 
     def mix(self, v: Array, bits: Any = None) -> Array:
-        """For each node, the Metropolis average of its own row and its neighbours'.
+        """Give each node the Metropolis average of its own row and its neighbours'.
 
         `bits` is the size of each node's message, if that is not 64 a float.
         """
@@ -91,7 +91,7 @@ class Network:
         return out
 
     def hear(self, v: Array) -> Heard:
-        """`mix`, before its sums."""
+        """Send the messages of `mix`, and leave its sums to the caller."""
         if not self._can_mix:
             raise InputError("net.mix needs two-way edges; on a directed graph use net.push")
         wiring = self.wiring
@@ -116,7 +116,7 @@ class Network:
         return out
 
     def compress(self, v: Array, spec: str | None) -> tuple[Array, Array]:
-        """Each row compressed, and each node's bits, for `mix`. Nothing is sent."""
+        """Return each row compressed, and each node's bits, for `mix`. Nothing is sent."""
         method, v = compressor(spec), self._as_rows(np.ascontiguousarray(v, float))
         width = v.shape[1]
         if method.kind in ("top", "rand"):
@@ -131,7 +131,7 @@ class Network:
         return q, np.full(len(v), method.bits(width))
 
     def average(self, v: Array) -> Array:
-        """The mean row of all nodes, as only a central server could have it. Not counted."""
+        """Return the mean row of all nodes, as only a server could. No message is counted."""
         rows = self._transport.gather(v)
         return self._mean(rows) if rows.ndim == 2 else rows.mean(axis=0)
 
@@ -155,14 +155,14 @@ class Network:
         return np.repeat(np.arange(self._n_held), self.degree.astype(int))
 
     def neighbour_sum(self, v: Array) -> Array:
-        """For each node, the sum of its neighbours' rows."""
+        """Give each node the sum of its neighbours' rows."""
         if v.ndim != 2 or len(v) != len(self.degree):
             return self.neighbour_sum(self._as_rows(v)).reshape(v.shape)
         rowwise.sums(*self.hear_neighbours(v), out := np.empty(v.shape))
         return out
 
     def hear_neighbours(self, v: Array) -> tuple[Array, Array, Array]:
-        """`neighbour_sum`, before its sums: (indptr, sources, rows)."""
+        """Send the messages of `neighbour_sum`, and return (indptr, sources, rows) to add up."""
         wiring = self.wiring
         rows, sources, n_sent = self.channel.broadcast(v, wiring)
         self.meter.floats += n_sent * v.shape[1]
@@ -177,7 +177,7 @@ class Network:
         return received, is_new
 
     def edge_sum(self, rows: Array) -> Array:
-        """For each node, the sum of its edges' rows. Nothing is sent."""
+        """Give each node the sum of its edges' rows. Nothing is sent."""
         out = np.empty((self._n_held, self._per_edge(rows).shape[1]))
         rowwise.sums(self.wiring.indptr, np.arange(len(rows)), rows, out)
         return out

@@ -1,4 +1,4 @@
-"""`net.rng`: random rows from one stream for each node, so ranks draw what a simulation draws."""
+"""Give each node a random stream of its own, so that MPI ranks draw what a simulation draws."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -12,14 +12,14 @@ _BUFFERED_VALUES = 2**18  # of all nodes
 
 
 class NodeRandom:
-    """Each call takes a width, or w's shape, and gives a row for each row of w."""
+    """This is `net.rng`. Each call takes a width, or w's shape, and gives a row for each node."""
 
     def __init__(self, seed: int, nodes: slice, n_nodes: int) -> None:
         self._seed, self._nodes, self._n_nodes = seed, nodes, n_nodes
         self._supplies: dict[tuple[str, int], Iterator[Array]] = {}
 
     def uniform(self, size: int | tuple[int, ...]) -> Array:
-        """On [0, 1)."""
+        """Draw numbers uniformly from [0, 1)."""
         return self._next("random", size)
 
     def normal(self, size: int | tuple[int, ...]) -> Array:
@@ -36,7 +36,7 @@ class NodeRandom:
         return next(self._supplies[key])
 
     def _supply(self, kind: str, width: int) -> Iterator[Array]:
-        """Several rounds are drawn at once, since a call for each node and round is slow."""
+        """Yield each round's rows. Several are drawn at once, since a call for each is slow."""
         n_rounds = min(max(_BUFFERED_VALUES // (self._n_nodes * width), 1), 64)
         block = np.empty((len(self._streams), n_rounds, width))
         while True:

@@ -1,4 +1,4 @@
-"""The compiled loops over rows that involve no sample: sums over edges, and compressors."""
+"""These compiled loops over rows involve no sample: they sum over edges, or compress."""
 
 import numpy as np
 
@@ -50,7 +50,7 @@ def mean_row(rows: Array, out: Array) -> None:
 
 @jit
 def keep_largest(v: Array, keys: Array, n_kept: int) -> Array:
-    """v where its key is among the row's `n_kept` largest in size; ties go to the lowest index."""
+    """Keep v where its key is among the row's `n_kept` largest in size; ties go to the first."""
     out, sizes = np.zeros(v.shape), np.empty(v.shape[1])
     for i in range(len(v)):
         for k in range(len(sizes)):
@@ -69,7 +69,7 @@ def keep_largest(v: Array, keys: Array, n_kept: int) -> Array:
 
 @jit_bare
 def _kth_largest(values: Array, k: int) -> float:
-    """Quickselect without branches. It overwrites `values`."""
+    """Find the k-th largest by quickselect without branches. It overwrites `values`."""
     n = len(values)
     while True:
         pivot, n_above, n_equal = values[n // 2], 0, 0
@@ -90,7 +90,7 @@ def _kth_largest(values: Array, k: int) -> float:
 
 @jit_bare_sums
 def quantise(v: Array, uniforms: Array, levels: float, out: Array) -> None:
-    """QSGD (Alistarh et al. 2017), shrunk so that it contracts."""
+    """Quantise each row by QSGD (Alistarh et al. 2017), shrunk so that it contracts."""
     width = v.shape[1]
     shrink = 1 + min(width / levels**2, np.sqrt(width) / levels)
     for i in range(len(v)):

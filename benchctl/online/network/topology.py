@@ -1,4 +1,4 @@
-"""Who talks to whom in each round: one fixed graph, or a sequence of them."""
+"""A topology says who talks to whom in each round: by one fixed graph, or a sequence of them."""
 
 import math
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ from benchctl.online.network.transport import Route, Transport
 
 
 class Wiring:
-    """One graph, as the process that holds `nodes` sees it."""
+    """A wiring is one graph, as the process that holds `nodes` sees it."""
 
     def __init__(self, graph: Graph, transport: Transport) -> None:
         self.graph, self._transport = graph, transport
@@ -44,7 +44,7 @@ class Wiring:
 
     @cached_property
     def across(self) -> Route:
-        """From a row for each edge, to the row of its opposite edge."""
+        """Return the route from a row for each edge to the row of its opposite edge."""
         bounds = self.graph.indptr[self._bounds]
         return self._transport.route(bounds, np.split(self.graph.reverse, bounds[1:-1]))
 
@@ -77,7 +77,7 @@ class Fixed:
 
 @dataclass(frozen=True)
 class _Changing:
-    """Each round's weights are doubly stochastic. The gap is that of the long run, per round."""
+    """This graph changes each round, with doubly stochastic weights. Its gap is the long run's."""
 
     n_nodes: int
 
@@ -104,7 +104,7 @@ class OnePeer(_Changing):
 
     @property
     def spectral_gap(self) -> float:
-        """The matrices are circulant, so the eigenvalues of their product are known."""
+        """Find the gap per round from the known eigenvalues of a product of circulants."""
         n = self.n_nodes
         if n & (n - 1) == 0:
             return 1.0

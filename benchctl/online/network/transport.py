@@ -1,4 +1,4 @@
-"""Moving rows between the processes that hold the nodes. A simulation has only one."""
+"""Move rows between the processes that hold the nodes. A simulation has only one."""
 
 from collections.abc import Callable
 from typing import Protocol, TypeAlias
@@ -13,13 +13,13 @@ class Transport(Protocol):
     size: int
 
     def route(self, bounds: Array, wanted: list[Array]) -> Route:
-        """A function from this process's rows to the rows `wanted[rank]`, wherever they are.
+        """Return a function from this process's rows to the rows `wanted[rank]` of any process.
 
         Process r holds the rows bounds[r]:bounds[r + 1].
         """
 
     def gather(self, rows: Array) -> Array:
-        """Every process's rows, in order. For measuring, not for learning."""
+        """Collect every process's rows, in order. This is for measuring, not for learning."""
 
 
 class InProcess:

@@ -1,1 +1,1 @@
-"""From a finished run to a model in service: refit, evaluate, threshold, explain and export."""
+"""Take a finished run to a model in service: refit, evaluate, threshold, explain and export."""

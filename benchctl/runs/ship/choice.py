@@ -1,4 +1,4 @@
-"""A run's trials as entries, whether or not it saved their models, and which of them won."""
+"""Describe a run's trials as entries, whether or not it saved their models, and find the winner."""
 
 import json
 from collections import Counter

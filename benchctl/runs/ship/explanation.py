@@ -1,4 +1,4 @@
-"""The files of `explain`: its table, and beside that a figure and a linear model's weights."""
+"""Write the files of `explain`: its table, a figure, and a linear model's weights."""
 
 import logging
 import zlib
@@ -35,7 +35,7 @@ def check_files(out: Path, data: Any, overwrite: bool, has_weights: bool) -> Non
 
 
 def write_files(found: Explanation, out: Path, name: str) -> list[Path]:
-    """Return those that were written. Earlier weights go, as they would pass for this model's."""
+    """Write the files and list them. Earlier weights go, as they would pass for this model's."""
     write_table(found.importance, out)
     if not out.is_file():
         return []

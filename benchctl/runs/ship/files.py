@@ -1,4 +1,4 @@
-"""Writing a command's single files, in the place of nothing but its own earlier output."""
+"""Write a command's single files, in the place of nothing but its own earlier output."""
 
 import os
 import shutil
@@ -35,7 +35,7 @@ def check_target(
 
 
 def write_file(parts: Iterable[bytes], out: Path | None) -> None:
-    """Write it whole or not at all, even to stdout, which `None` stands for."""
+    """Write the file whole or not at all, even to stdout, which `None` stands for."""
     if out is None or (out.exists() and not out.is_file()):  # such as /dev/null
         with tempfile.SpooledTemporaryFile(2**23) as whole:
             for part in parts:

@@ -1,4 +1,4 @@
-"""The folder that `refit` and `threshold` write: one model, and its experiment."""
+"""Write the folder of `refit` or `threshold`, which holds one model and its experiment."""
 
 import json
 import os
@@ -94,7 +94,7 @@ def carried_experiment(
 
 
 def _for_one_dataset(content: dict[str, Any], dataset: str) -> dict[str, Any]:
-    """Of [[data]] tables, keep that data set's, and make its options the run's own."""
+    """Keep only that data set's [[data]] table, and make its options the run's own."""
     data = content.get("data")
     for table in data if isinstance(data, list) else ():
         if isinstance(table, dict):

@@ -1,4 +1,4 @@
-"""The rows of a later file on which a threshold may be set: those that are new to the model."""
+"""Pick the rows of a later file on which a threshold may be set: those new to the model."""
 
 import logging
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""A loaded model, with a method for each command that ships it.
+"""Load a saved model, which has a method for each command that ships it.
 
 Each method imports what it needs, so that a service which only predicts starts quickly.
 """
@@ -69,9 +69,10 @@ def refit(
     trust: bool = False,
     **options: Any,
 ) -> "LoadedModel":
-    """`benchctl refit`, for a run with or without `save`. It returns the model that is in `out`.
+    """Train a run's method on all rows, as `benchctl refit` does, and return the model in `out`.
 
-    `where` picks the model by its columns, and the other keywords are the command's options.
+    The run may be with or without `save`. `where` picks the model by its columns, and the other
+    keywords are the command's options.
     """
     from benchctl.report.folder.files import read_folder
     from benchctl.runs.ship import choice
@@ -135,7 +136,7 @@ def _refit(
 
 
 class LoadedModel(SavedModel):
-    """A saved model that knows its folder."""
+    """This saved model knows its folder, so it can be refitted, measured and exported."""
 
     def __init__(
         self, model: Model, entry: Entry, reading: Reading, home: Path, trust: bool

@@ -1,4 +1,4 @@
-"""The data that a model came from, found again by way of its folder's experiment file."""
+"""Find the data that a model came from, by way of its folder's experiment file."""
 
 import logging
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Training one trial of a run again, with its tuned parameters, on all rows."""
+"""Train one trial of a run again, with its tuned parameters, on all rows."""
 
 import json
 import logging
@@ -84,7 +84,7 @@ def refitted(
 
 
 def _limited(entry: Entry, tau: float | None, delta: float | None) -> Entry:
-    """A model that had the umbrella's promise keeps it."""
+    """Put the limit on false positives into the entry. One that had the umbrella keeps it."""
     rule = entry.trial.get("threshold_rule")
     if tau is not None or rule == UMBRELLA:
         return with_limit(entry, entry.trial["tau"] if tau is None else tau, delta)
@@ -160,7 +160,7 @@ def _load(request: Request, options: Options, entry: Entry, data: Source) -> tup
 
 
 def _on_all_rows(options: Options, dataset: Dataset) -> Options:
-    """Under --folds, the split of no fold has all rows. LIBSVM's limit on them is lifted."""
+    """Ask for folds, whose split of no fold has all rows, and lift LIBSVM's limit on rows."""
     n_rows, solver = len(dataset.y), options.baseline_solver
     if n_rows > baseline_rows(options, n_rows) and solver == "auto":
         solver = "fast"  # for the methods that start from the baseline's SVM

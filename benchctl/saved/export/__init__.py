@@ -1,1 +1,1 @@
-"""A saved model in other programs' formats."""
+"""Write a saved model in other programs' formats."""

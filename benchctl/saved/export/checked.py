@@ -1,4 +1,4 @@
-"""An ONNX file that onnxruntime has been seen to run as `predict` does."""
+"""Make an ONNX file, and check that onnxruntime runs it as `predict` does."""
 
 from importlib.util import find_spec
 

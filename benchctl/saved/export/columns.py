@@ -1,4 +1,4 @@
-"""From an ONNX file's inputs to prepared rows, as `Preparation` does it."""
+"""Turn an ONNX file's inputs into prepared rows, as `Preparation` does."""
 
 import unicodedata
 from collections import Counter
@@ -61,7 +61,7 @@ def of_matrix(preparation: Preparation, X: Value) -> Value:
 
 
 def of_table(graph: Graph, preparation: Preparation, columns: list[Value]) -> Value:
-    """The columns are the numeric ones that are in use, and then the codes of the texts."""
+    """Prepare a table's rows from the numeric columns in use, followed by the texts' codes."""
     encoding, parts = preparation.encoding, []
     if n_numeric := len(encoding.fill):
         numbers = graph.joined(columns[:n_numeric])
@@ -78,7 +78,7 @@ def of_table(graph: Graph, preparation: Preparation, columns: list[Value]) -> Va
 
 
 def _scaled(scaling: Scaling, X: Value, is_sparse: bool = False) -> Value:
-    """The operations are those of `Scaling`, to the last bit, on which a tree's path may hang."""
+    """Scale exactly as `Scaling` does, since a tree's path may hang on the last bit."""
     if scaling.kind == "none":
         return X
     if scaling.kind == "maxabs":

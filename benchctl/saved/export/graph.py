@@ -1,4 +1,4 @@
-"""Writing an ONNX graph in float64, with Python's operators for its arithmetic."""
+"""Write an ONNX graph in float64, with Python's operators for its arithmetic."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -28,7 +28,7 @@ def _operator(name: str, is_reflected: bool = False) -> Callable[["Value", Any],
 
 @dataclass(frozen=True, eq=False)
 class Value:
-    """A tensor of the graph. Beside it, Python's floats are doubles and its integers int64."""
+    """This is a tensor of the graph. Beside it, Python's floats are doubles and its ints int64."""
 
     graph: "Graph"
     name: str
@@ -66,7 +66,7 @@ class Value:
 
 class Graph:
     def __init__(self, prefix: str) -> None:
-        """No input's name may start with the prefix."""
+        """Start an empty graph, whose values' names have a prefix that no input may have."""
         self.nodes: list[Any] = []
         self.constants: list[Any] = []
         self.row_values = 1  # the most that any tensor holds for one row

@@ -1,4 +1,4 @@
-"""Kernel matrices in ONNX."""
+"""Compute kernel matrices in ONNX."""
 
 import numpy as np
 from scipy import sparse

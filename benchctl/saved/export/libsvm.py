@@ -1,4 +1,4 @@
-"""A model file for LIBSVM's svm-predict, and a range file for its svm-scale."""
+"""Write a model file for LIBSVM's svm-predict, and a range file for its svm-scale."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -59,7 +59,7 @@ def _refuse(reason: str) -> NoReturn:
 
 
 def _of_expansion(model: Model, labels: list[int]) -> _Machine:
-    """Any sigmoid goes into the coefficients, so that the labels are ours with or without -b 1."""
+    """Fold any sigmoid into the coefficients, so that the labels are ours with or without -b 1."""
     flat = flattened(model)
     if flat is None:
         _refuse("it holds one sum of kernels and a sigmoid, and this model is something else")
@@ -123,7 +123,7 @@ def _vectors(machine: _Machine, indices: Array) -> Iterator[str]:
 
 
 def _ranges(preparation: Preparation, indices: Array) -> bytes:
-    """Every scaling is a map of some range to [-1, 1]. A column that has none is dropped."""
+    """Write the scaling as ranges that map to [-1, 1]. A column that has none is dropped."""
     form, (origin, unit) = preparation.form, units(preparation)
     if preparation.scaling.kind == "none" and not form.ignored:
         return b""

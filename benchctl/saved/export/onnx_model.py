@@ -1,4 +1,4 @@
-"""A whole ONNX model: raw columns in, and the user's labels out."""
+"""Build a whole ONNX model, which takes raw columns and gives the user's labels."""
 
 import json
 from typing import Any
@@ -33,7 +33,7 @@ def input_names(saved: SavedModel) -> dict[str, str]:
 
 
 def class_names(saved: SavedModel) -> list[Any]:
-    """The labels are all numbers, or else all text."""
+    """List the labels, either all as numbers or all as text."""
     classes = saved._entry.classes
     if not any(isinstance(label, str) for label in classes):
         return classes

@@ -1,4 +1,4 @@
-"""Models that set each class against each other one, in ONNX. They follow `numerics.pairs`."""
+"""Write in ONNX the models that set each class against each other one, as `numerics.pairs` does."""
 
 import numpy as np
 
@@ -33,7 +33,7 @@ def votes(scores: Value, k: int) -> Value:
 
 
 def couple(chances: Value, k: int) -> Value:
-    """The system is definite, so Gauss and Jordan's elimination needs no pivoting."""
+    """Turn the pairs' chances into the classes'. The system is definite, so needs no pivoting."""
     chances = chances.op("Clip", SUREST, 1 - SUREST)
     r = _square(chances, 1.0 - chances, k)
     Q = (r * r).sum() * np.eye(k) - r * r.op("Transpose", perm=[0, 2, 1])

@@ -1,4 +1,4 @@
-"""Each kind of scorer and link in ONNX. Scores are a matrix, of one column for two classes."""
+"""Write each kind of scorer and link in ONNX. Scores are a matrix; two classes take one column."""
 
 from functools import reduce
 from operator import add
@@ -75,7 +75,7 @@ def _each_column(each: EachColumn, scores: Value) -> Value:
 
 
 def expit(x: Value) -> Value:
-    """onnxruntime's own Sigmoid is an approximation."""
+    """Compute the logistic function, since onnxruntime's own Sigmoid is an approximation."""
     return 1.0 / ((x * -1.0).op("Exp") + 1.0)
 
 
@@ -84,7 +84,7 @@ def _log_expit(x: Value) -> Value:
 
 
 def _arcsinh(x: Value) -> Value:
-    """onnxruntime has Asinh only in float32."""
+    """Compute arcsinh, which onnxruntime has only in float32."""
     return x.op("Sign") * (x.op("Abs") + (x * x + 1.0).op("Sqrt")).op("Log")
 
 

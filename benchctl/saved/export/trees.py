@@ -1,4 +1,4 @@
-"""A sum of trees in ONNX. Every row takes a step down every tree at once, until all are at leaves.
+"""Write a sum of trees in ONNX. Every row steps down every tree at once, until all are at leaves.
 
 ONNX's own operators for trees compute in float32, or are too new for many runtimes.
 """
@@ -15,7 +15,7 @@ def tree_scores(trees: Trees, X: Value, width: int) -> Value:
     graph.holds(8 * n_trees)
 
     def places(children: np.ndarray) -> np.ndarray:
-        """Leaves are numbered after the nodes."""
+        """Number the children so that the leaves come after the nodes."""
         return np.where(children < 0, n_nodes + ~children, children)
 
     at = (X.span(0, 1) > np.inf).cast(WHOLE) + places(trees.roots)
