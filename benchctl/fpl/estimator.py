@@ -1,4 +1,4 @@
-"""tau-FPL with its threshold, as a scikit-learn estimator."""
+"""Offer tau-FPL with its threshold as a scikit-learn estimator."""
 
 import warnings
 from dataclasses import replace
@@ -24,7 +24,7 @@ _DEGENERATE = (
 
 
 class TauFPL(LimitedClassifier):
-    """The most true positives at a false-positive rate of about `tau`.
+    """Find the most true positives at a false-positive rate of about `tau`.
 
     `pos_label` is the class to detect, by default `classes_[1]`.
     It ranks with L2 weight `reg` at the share `tau_train` (by default tau), and sets a threshold
@@ -86,7 +86,7 @@ class TauFPL(LimitedClassifier):
             ranker.fit(X[kept], y[kept])
             return ranker, self._threshold(ranker.decision_function(X[held]), y[held])
 
-        rankers, levels = zip(*self._each(fit_round, rounds, "threads"))
+        rankers, levels = zip(*self._fit_rounds(fit_round, rounds, "threads"))
         pool = Pool([ranker.collapsed_ for ranker in rankers])
         model = pool.model([ranker.scorer_ for ranker in rankers], levels)
         assert isinstance(model.scorer, Expansion)

@@ -1,4 +1,4 @@
-"""What a result folder keeps so that the run can be repeated: experiment.toml and methods/."""
+"""Write experiment.toml and methods/, which a result folder keeps so that it can be rerun."""
 
 import os
 import pickle
@@ -85,9 +85,8 @@ class _Archive:
             return list(map(self.code, value)) if isinstance(value, tuple) else value
 
         def copied(location: str) -> str:
-            return self._copy(
-                location, "", collect(self._places.of(location), self._places.roots)[1]
-            )
+            _, code = collect(self._places.of(location), self._places.roots)
+            return self._copy(location, "", code)
 
         if CODE.holds(value) and re.fullmatch(r"[\w.]+(?<!\.py):\w+", value):
             copied(value.partition(":")[0])

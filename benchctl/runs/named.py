@@ -1,4 +1,4 @@
-"""Which figures and tables a run makes: its file's, and those that `report` added to its folder."""
+"""Choose a run's figures and tables: its file's, and those that `report` added to its folder."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -23,17 +23,16 @@ def check_views(request: Request, planned: Results) -> None:
 
 
 def views_record(request: Request, found: Results, folder: Path | None) -> Record:
-    """Return what run.json holds of them.
+    """Return what run.json holds of the run's figures and tables.
 
     Its `of_file` names those of an experiment file other than the folder's own, which last only
     while it names them. The others stay while the folder gets runs on the same data.
     """
-    is_own = bool(folder and request.own_file and _is_file_of(request.own_file, folder))
+    file = request.own_file
+    is_own = bool(folder and file and file.resolve() == (folder / EXPERIMENT).resolve())
     earlier, kept = earlier_record(folder) if folder and not is_own else {}, []
-    if (
-        earlier.get("family") == request.family
-        and earlier["data"].keys() == found.run["data"].keys()
-    ):
+    is_same_family = earlier.get("family") == request.family
+    if is_same_family and earlier["data"].keys() == found.run["data"].keys():
         for view in views_of(earlier):
             with suppress(InputError):
                 if view.stem not in earlier.get("of_file", ()):
@@ -44,7 +43,3 @@ def views_record(request: Request, found: Results, folder: Path | None) -> Recor
     of_file = [] if is_own else [view.stem for view in request.views]
     views = recorded([*kept, *request.views])
     return views | {"of_file": of_file, "company": list(request.company)}
-
-
-def _is_file_of(file: Path, folder: Path) -> bool:
-    return file.resolve() == (folder / EXPERIMENT).resolve()

@@ -1,4 +1,4 @@
-"""How messages travel: at once, or over links that lose and delay them while nodes sleep."""
+"""Carry messages at once, or over links that lose and delay them while nodes sleep."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,25 +12,25 @@ from benchctl.online.network.topology import Wiring
 
 
 class Reliable:
-    """Each call returns what arrived, and the number of edges that were charged for it."""
+    """This channel delivers at once. Each call also returns the number of edges to charge for."""
 
     def broadcast(self, v: Array, wiring: Wiring) -> tuple[Array, Array, int]:
-        """The rows, and each edge's place among them."""
+        """Send each node's row. Return the rows, and each edge's place among them."""
         return wiring.halo(v) if wiring.halo else v, wiring.sources, wiring.n_edges
 
     def exchange(self, messages: Array, wiring: Wiring) -> tuple[Array, Array, int]:
-        """Each edge's row, and whether it is new."""
+        """Send a row along each edge. Return each edge's row, and whether it is new."""
         return wiring.across(messages), np.ones(len(messages), bool), wiring.n_edges
 
 
 @dataclass(frozen=True)
-class _Post:
+class _Sent:
     lags: Array  # of this process's edges
     n_sent: int  # on all edges, lost or not
 
 
 class Faulty:
-    """Nodes work on last-heard rows.
+    """This channel loses and delays messages, so nodes work on the rows that they last heard.
 
     A broadcast counts as sent at the end of the round before, which is when a node has its new
     estimate; an exchange is sent now. So all methods meet the same faults.
@@ -39,7 +39,7 @@ class Faulty:
     def __init__(self, wiring: Wiring, fates: Iterator[tuple[Array, Array]], delay: int) -> None:
         self._wiring, self._fates, self._delay = wiring, fates, delay
         self._places = np.arange(len(wiring.sources))
-        self._now = self._before = _Post(np.zeros(len(wiring.sources), int), wiring.n_edges)
+        self._now = self._before = _Sent(np.zeros(len(wiring.sources), int), wiring.n_edges)
         self.n_updates = np.zeros((len(wiring.own_weights), 1))
         self.awake = np.ones(self.n_updates.shape, bool)
         self._mailboxes: dict[tuple[int, int], _Mailbox] = {}
@@ -49,7 +49,7 @@ class Faulty:
         (awake, lags), wiring = next(self._fates), self._wiring
         is_sent = awake[wiring.graph.neighbours]
         self._before = self._now
-        self._now = _Post(np.where(is_sent, lags, LOST)[wiring.edges], int(is_sent.sum()))
+        self._now = _Sent(np.where(is_sent, lags, LOST)[wiring.edges], int(is_sent.sum()))
         self.awake = awake[wiring.nodes, None]
         self.n_updates += self.awake
         self._n_calls = 0
@@ -62,12 +62,12 @@ class Faulty:
         latest, is_new = self._receive(wiring.across(messages), self._now)
         return latest.copy(), is_new, self._now.n_sent
 
-    def _receive(self, incoming: Array, post: _Post) -> tuple[Array, Array]:
-        """A method's first call of a round has one mailbox, its second another."""
+    def _receive(self, incoming: Array, sent: _Sent) -> tuple[Array, Array]:
+        """Deliver by a mailbox. Each of a method's calls in a round has one of its own."""
         self._n_calls += 1
         if (key := (self._n_calls, incoming.shape[1])) not in self._mailboxes:
             self._mailboxes[key] = _Mailbox(len(incoming), incoming.shape[1], self._delay)
-        return self._mailboxes[key].deliver(incoming, post.lags)
+        return self._mailboxes[key].deliver(incoming, sent.lags)
 
 
 class _Mailbox:

@@ -1,4 +1,4 @@
-"""Connected graphs, their mixing weights and their spectral gap."""
+"""Build connected graphs, and find their mixing weights and their spectral gap."""
 
 import math
 from dataclasses import dataclass
@@ -24,7 +24,7 @@ class Graph:
 
     @classmethod
     def of(cls, n_nodes: int, pairs: Array, directed: bool = False) -> "Graph":
-        """From pairs (sender, receiver) of distinct nodes, in any order and with any repeats."""
+        """Build it from pairs (sender, receiver) of distinct nodes, in any order, with repeats."""
         a, b = np.reshape(pairs, (-1, 2)).astype(np.int64).T
         codes = np.unique(b * n_nodes + a if directed else [a * n_nodes + b, b * n_nodes + a])
         indptr = np.searchsorted(codes, np.arange(n_nodes + 1) * n_nodes)
@@ -48,18 +48,18 @@ class Graph:
 
     @cached_property
     def reverse(self) -> Array:
-        """Each edge's opposite."""
+        """Find each edge's opposite."""
         return np.argsort(self.neighbours, kind="stable")
 
     @cached_property
     def weights(self) -> tuple[Array, Array]:
-        """Metropolis weights of the edges, and what is left for each node itself."""
+        """Return the edges' Metropolis weights, and what is left for each node itself."""
         of_edges = 1 / (1 + np.maximum(self.degree[self.owners], self.degree[self.neighbours]))
         return of_edges, 1.0 - np.bincount(self.owners, of_edges, self.n_nodes)
 
     @cached_property
     def push_weights(self) -> tuple[Array, Array]:
-        """The same when each node shares its row equally among itself and those it sends to."""
+        """Return the edges' and nodes' weights when a node shares equally, itself included."""
         share = 1 / (1 + np.bincount(self.neighbours, minlength=self.n_nodes))
         return share[self.neighbours], share
 
@@ -70,34 +70,37 @@ class Graph:
         return edges + sparse.diags(own)
 
     def spectral_gap(self) -> float:
-        """One less the second largest size of an eigenvalue of the mixing matrix."""
+        """Return one less the second largest size of an eigenvalue of the mixing matrix."""
         if self.is_complete:
             return 1.0
-        W = self.mixing_matrix()
-        if self.n_nodes <= _MAX_DENSE_NODES:
-            eigenvalues = np.linalg.eigvals if self.directed else np.linalg.eigvalsh
-            return float(1 - np.sort(np.abs(eigenvalues(W.toarray())))[-2])
-        from scipy.sparse.linalg import ArpackNoConvergence, eigs, eigsh  # slow to import
+        eigenvalues = _leading_eigenvalues(self.mixing_matrix(), self.directed)
+        return float(1 - np.sort(np.abs(eigenvalues))[-2])
 
-        start = np.random.default_rng(0).standard_normal(self.n_nodes)
-        if self.directed:
-            try:
-                largest = eigs(W, 3, v0=start, maxiter=500, tol=1e-10)[0]
-            except ArpackNoConvergence:  # it mixes slowly, so the largest lie near 1
-                largest = eigs(W.tocsc(), 6, sigma=1 + 1e-8, v0=start)[0]
-            return float(1 - np.sort(np.abs(largest))[-2])
+
+def _leading_eigenvalues(W: Matrix, directed: bool) -> Array:
+    """Return some eigenvalues of W, among which are the two largest in size."""
+    if W.shape[0] <= _MAX_DENSE_NODES:
+        return (np.linalg.eigvals if directed else np.linalg.eigvalsh)(W.toarray())
+    from scipy.sparse.linalg import ArpackNoConvergence, eigs, eigsh  # slow to import
+
+    start = np.random.default_rng(0).standard_normal(W.shape[0])
+    if directed:
         try:
-            largest = eigsh(W, 2, v0=start, maxiter=200, tol=1e-10)[0]
-        except ArpackNoConvergence:  # a slowly mixing graph, whose factors are sparse
-            largest = eigsh(W.tocsc(), 2, sigma=1 + 1e-8, v0=start)[0]
-            floor = 2 * W.diagonal().min() - 1 - 1e-8  # below every eigenvalue (Gershgorin)
-            if -floor > largest.min():
-                largest = np.append(largest, eigsh(W.tocsc(), 1, sigma=floor, v0=start)[0])
-        return float(1 - np.sort(np.abs(largest))[-2])
+            return eigs(W, 3, v0=start, maxiter=500, tol=1e-10)[0]
+        except ArpackNoConvergence:  # it mixes slowly, so the largest lie near 1
+            return eigs(W.tocsc(), 6, sigma=1 + 1e-8, v0=start)[0]
+    try:
+        return eigsh(W, 2, v0=start, maxiter=200, tol=1e-10)[0]
+    except ArpackNoConvergence:  # a slowly mixing graph, whose factors are sparse
+        largest = eigsh(W.tocsc(), 2, sigma=1 + 1e-8, v0=start)[0]
+        floor = 2 * W.diagonal().min() - 1 - 1e-8  # below every eigenvalue (Gershgorin)
+        if -floor > largest.min():
+            largest = np.append(largest, eigsh(W.tocsc(), 1, sigma=floor, v0=start)[0])
+        return largest
 
 
 def build_graph(topology: str, n: int, seed: int) -> Graph:
-    """With one or two nodes, every topology is the same graph."""
+    """Build a named topology. With one or two nodes, they are all the same graph."""
     if topology == "complete" or n < 3:
         return Graph.of(n, np.column_stack(np.triu_indices(n, 1)))
     nodes, width = np.arange(n), math.ceil(math.sqrt(n))
@@ -115,7 +118,7 @@ def build_graph(topology: str, n: int, seed: int) -> Graph:
 
 
 def _random_graph(topology: str, n: int, seed: int) -> Graph:
-    """Both kinds are twice as dense as the threshold of connectivity."""
+    """Draw a connected graph that is twice as dense as the threshold of connectivity."""
     import networkx as nx  # slow to import
 
     draws, density = np.random.RandomState(seed), 2 * math.log(n) / n

@@ -1,4 +1,4 @@
-"""From an ONNX file's inputs to prepared rows, as `Preparation` does it."""
+"""Turn an ONNX file's inputs into prepared rows, as `Preparation` does."""
 
 import unicodedata
 from collections import Counter
@@ -23,8 +23,7 @@ def category_codes(text: Value, categories: list[str]) -> Value:
     """
     uses = Counter(map(name_key, categories))
     lone = {place: name for place, name in enumerate(categories) if uses[name_key(name)] == 1}
-    is_long = sum(map(len, categories)) > _MOST_PATTERN_LETTERS
-    if is_long:
+    if sum(map(len, categories)) > _MOST_PATTERN_LETTERS:
         keys = {
             spell(n): at for spell in (str.lower, str.upper, str.title) for at, n in lone.items()
         }
@@ -36,9 +35,8 @@ def category_codes(text: Value, categories: list[str]) -> Value:
     codes = text.graph.constant(-1)
     for bit in (2**power for power in range(len(categories).bit_length())):
         some = "|".join(each for number, each in enumerate(patterns, 1) if number & bit)
-        codes += (
-            text.op("RegexFullMatch", pattern=f"{_BLANKS}(?:{some}){_BLANKS}").cast(WHOLE) * bit
-        )
+        matches = text.op("RegexFullMatch", pattern=f"{_BLANKS}(?:{some}){_BLANKS}")
+        codes += matches.cast(WHOLE) * bit
     return codes
 
 
@@ -63,7 +61,7 @@ def of_matrix(preparation: Preparation, X: Value) -> Value:
 
 
 def of_table(graph: Graph, preparation: Preparation, columns: list[Value]) -> Value:
-    """The columns are the numeric ones that are in use, and then the codes of the texts."""
+    """Prepare a table's rows from the numeric columns in use, followed by the texts' codes."""
     encoding, parts = preparation.encoding, []
     if n_numeric := len(encoding.fill):
         numbers = graph.joined(columns[:n_numeric])
@@ -80,7 +78,7 @@ def of_table(graph: Graph, preparation: Preparation, columns: list[Value]) -> Va
 
 
 def _scaled(scaling: Scaling, X: Value, is_sparse: bool = False) -> Value:
-    """The operations are those of `Scaling`, to the last bit, on which a tree's path may hang."""
+    """Scale exactly as `Scaling` does, since a tree's path may hang on the last bit."""
     if scaling.kind == "none":
         return X
     if scaling.kind == "maxabs":

@@ -1,4 +1,4 @@
-"""Writing an ONNX graph in float64, with Python's operators for its arithmetic."""
+"""Write an ONNX graph in float64, with Python's operators for its arithmetic."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -12,12 +12,8 @@ from scipy import sparse
 from benchctl.base.errors import InputError
 from benchctl.numerics.matrices import dense
 
-DOUBLE, WHOLE, TEXT, FLAG = (
-    TensorProto.DOUBLE,
-    TensorProto.INT64,
-    TensorProto.STRING,
-    TensorProto.BOOL,
-)
+DOUBLE, WHOLE = TensorProto.DOUBLE, TensorProto.INT64
+TEXT, FLAG = TensorProto.STRING, TensorProto.BOOL
 MAX_BYTES = 2**31 - 2**26  # protobuf's limit, less room for the nodes
 
 _ML_OPERATORS = ("LabelEncoder",)
@@ -32,7 +28,7 @@ def _operator(name: str, is_reflected: bool = False) -> Callable[["Value", Any],
 
 @dataclass(frozen=True, eq=False)
 class Value:
-    """A tensor of the graph. Beside it, Python's floats are doubles and its integers int64."""
+    """This is a tensor of the graph. Beside it, Python's floats are doubles and its ints int64."""
 
     graph: "Graph"
     name: str
@@ -70,7 +66,7 @@ class Value:
 
 class Graph:
     def __init__(self, prefix: str) -> None:
-        """No input's name may start with the prefix."""
+        """Start an empty graph, whose values' names have a prefix that no input may have."""
         self.nodes: list[Any] = []
         self.constants: list[Any] = []
         self.row_values = 1  # the most that any tensor holds for one row
@@ -95,9 +91,8 @@ class Graph:
             return given
         self.reserve(int(np.prod(given.shape)) if sparse.issparse(given) else np.size(given))
         array, value = dense(given) if sparse.issparse(given) else np.asarray(given), self.value()
-        array = array.astype(
-            {"i": np.int64, "u": np.int64, "f": float}.get(array.dtype.kind, array.dtype)
-        )
+        widest = {"i": np.int64, "u": np.int64, "f": float}
+        array = array.astype(widest.get(array.dtype.kind, array.dtype))
         self._n_bytes += array.nbytes
         self.constants.append(numpy_helper.from_array(array, value.name))
         return value

@@ -1,4 +1,4 @@
-"""A model file for LIBSVM's svm-predict, and a range file for its svm-scale."""
+"""Write a model file for LIBSVM's svm-predict, and a range file for its svm-scale."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -50,11 +50,8 @@ def libsvm_files(saved: SavedModel) -> tuple[Iterator[bytes], bytes, list[str]]:
     indices = numeric_columns(preparation) + (1 if header else preparation.form.index_base)
     notes = [f"the features are numbered from 1: {', '.join(header.numeric)}"] if header else []
     lines = chain(_header(machine, len(labels)), _vectors(machine, indices))
-    return (
-        (f"{line}\n".encode() for line in lines),
-        _ranges(preparation, indices),
-        notes + machine.notes,
-    )
+    text = (f"{line}\n".encode() for line in lines)
+    return text, _ranges(preparation, indices), notes + machine.notes
 
 
 def _refuse(reason: str) -> NoReturn:
@@ -62,15 +59,13 @@ def _refuse(reason: str) -> NoReturn:
 
 
 def _of_expansion(model: Model, labels: list[int]) -> _Machine:
-    """Any sigmoid goes into the coefficients, so that the labels are ours with or without -b 1."""
+    """Fold any sigmoid into the coefficients, so that the labels are ours with or without -b 1."""
     flat = flattened(model)
     if flat is None:
         _refuse("it holds one sum of kernels and a sigmoid, and this model is something else")
     basis, coef = (flat.coef[None], np.ones(1)) if flat.basis is None else (flat.basis, flat.coef)
-    order, header = (
-        np.argsort(coef <= 0, kind="stable"),
-        {"rho": [model.threshold - flat.intercept]},
-    )
+    order = np.argsort(coef <= 0, kind="stable")
+    header = {"rho": [model.threshold - flat.intercept]}
     notes = []
     if labels:
         header["label"] = labels[::-1]
@@ -128,7 +123,7 @@ def _vectors(machine: _Machine, indices: Array) -> Iterator[str]:
 
 
 def _ranges(preparation: Preparation, indices: Array) -> bytes:
-    """Every scaling is a map of some range to [-1, 1]. A column that has none is dropped."""
+    """Write the scaling as ranges that map to [-1, 1]. A column that has none is dropped."""
     form, (origin, unit) = preparation.form, units(preparation)
     if preparation.scaling.kind == "none" and not form.ignored:
         return b""
