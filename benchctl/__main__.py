@@ -1,19 +1,28 @@
 """The command's entry point."""
 
+import gc
 import os
 import sys
 
 
 def main() -> None:
     # This process only plans and reports; workers get the cores, as --jobs allows.
-    for library in ("OMP", "OPENBLAS", "MKL"):
+    for library in ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMEXPR"):
         os.environ[f"{library}_NUM_THREADS"] = "1"
+    os.environ["VECLIB_MAXIMUM_THREADS"] = "1"
+    # Workers are forked from it, and a method that walks a set must see one order in every run.
+    if os.environ.get("PYTHONHASHSEED") != "0":
+        os.environ["PYTHONHASHSEED"] = "0"
+        os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:]])
+    gc.set_threshold(100_000)  # imports make many objects and little garbage
     try:
         from benchctl.cli.app import app
 
         app(prog_name="benchctl")
     except KeyboardInterrupt:  # during the imports, before a command can report it
         sys.exit(130)
+    finally:
+        gc.freeze()  # spares the search for garbage at the exit
 
 
 if __name__ == "__main__":

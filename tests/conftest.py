@@ -26,6 +26,9 @@ class InProcessEngine:
     def warm(self, modules):
         pass
 
+    def start_as_copy(self):
+        pass
+
     def close(self):
         pass
 

@@ -87,7 +87,7 @@ def _computed(request: Request) -> Answer | None:
     """Compute the run. A dry run, and an MPI rank other than the first, have no answer."""
     from benchctl.runs.warming import warm_workers
 
-    warm_workers(request.family, request.options)
+    warm_workers(request.family, request.options, is_command=True)
 
     from benchctl.report.declared import columns_of
     from benchctl.report.folder.csvfile import csv_bytes

@@ -37,6 +37,7 @@ from benchctl.model.scored import Scored
 from benchctl.model.seen import SeenRows
 from benchctl.model.summary import Summary
 from benchctl.numerics.matrices import copy_codes, row_hashes
+from benchctl.numerics.threads import block_threads
 from benchctl.options import INCIDENTAL, Options
 from benchctl.options.fields import about
 
@@ -150,7 +151,9 @@ def _preparation(
 ) -> tuple[Preparation, SeenRows, Summary]:
     """Return the split's encoding and scaling, and what a model keeps of its training rows."""
     split = context.split
-    hashes = np.concatenate([row_hashes(X) for X in (split.X, split.X_reserved) if X is not None])
+    with block_threads():
+        trained = [X for X in (split.X, split.X_reserved) if X is not None]
+        hashes = np.concatenate([*map(row_hashes, trained)])
     distinct, counts = np.unique(hashes, return_counts=True)
     # New rows recur about as often as the training rows have a copy, or as the test rows recur.
     chance = counts[counts > 1].sum() / len(hashes)
@@ -175,7 +178,9 @@ def _with_preparations(
     """Complete each model with the encoding and scaling of its split."""
     splits = {trial.split.plan: trial.split for trial, each in zip(trials, outcomes) if each.model}
     states = {
-        plan: TrialState(plan, run_job(job(_preparation, split.keeps_copies_apart)))
+        plan: TrialState(
+            plan, run_job(replace(job(_preparation, split.keeps_copies_apart), threaded=True))
+        )
         for plan, split in splits.items()
     }
     schedule.run(list(states.values()), lambda _: None)

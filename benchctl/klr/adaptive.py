@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy.spatial.distance import pdist
 
 from benchctl.base.arrays import Array, Matrix
 from benchctl.base.memory import parse_size
@@ -125,6 +124,8 @@ def _tamed(X: Array) -> tuple[Array, Array, Array]:
 
 
 def _mean_distance(Z: Matrix, kernel: str) -> float:
+    with untimed():
+        from scipy.spatial.distance import pdist
     some = Z[:300]
     distances = pdist(dense(some[:, columns_in_use(some)]), DISTANCES[kernel])
     return float(distances.mean()) if distances.any() else 1.0

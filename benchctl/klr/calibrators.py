@@ -1,10 +1,10 @@
 """Fitting the rivals of Platt's sigmoid to held-out scores. Two classes come as -1 and +1."""
 
 import numpy as np
-from scipy import optimize
 from scipy.special import log_expit, logit
 
 from benchctl.base.arrays import Array
+from benchctl.base.timing import untimed
 from benchctl.klr.platt import smoothed_loss
 from benchctl.model import Sigmoid
 from benchctl.model.calibrators import Beta, Interpolated, Steps
@@ -26,6 +26,8 @@ def fit_isotonic(scores: Array, y: Array, weights: Array | None) -> Interpolated
     It can reach 0 and 1, so a share 1 / (n + 1) of even odds is mixed in.
     """
     knots, totals, positives = _by_score(scores, y, weights)
+    with untimed():
+        from scipy import optimize
     fit = optimize.isotonic_regression(positives / totals, weights=totals)
     ends = np.union1d(fit.blocks[:-1], fit.blocks[1:] - 1)
     return Interpolated(knots[ends], (len(y) * fit.x[ends] + 0.5) / (len(y) + 1))
@@ -109,5 +111,7 @@ def fit_temperature(scores: Array, y: Array, weights: Array | None) -> Sigmoid:
         by_row = (targets * log_softmax(columns * np.exp(log_factor) / unit)).sum(axis=1)
         return -np.average(by_row, weights=weights)
 
+    with untimed():
+        from scipy import optimize
     best = optimize.minimize_scalar(loss, bounds=(-10, 10), options={"xatol": 1e-9})
     return Sigmoid(float(np.exp(best.x) / unit))

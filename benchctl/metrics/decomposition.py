@@ -45,9 +45,10 @@ def decomposition(scored: Scored, frequencies: Array | None = None) -> dict[str,
     else:
         q = _isotonic_fit(is_true[:, 1], p[:, 1]) if frequencies is None else frequencies
         q = np.column_stack([1 - q, q])
-    ybar = np.broadcast_to(is_true.mean(axis=0), p.shape)
-    brier = [np.mean(((each - is_true) ** 2).sum(axis=1)) / 2 for each in (p, q, ybar)]
-    log_loss = [-np.mean(np.log(each[is_true] / each.sum(axis=1))) for each in (q, ybar)]
+    ybar = np.broadcast_to(np.bincount(scored.actual, None, scored.n_classes) / len(p), p.shape)
+    brier = [np.sum((each - is_true) ** 2) / (2 * len(p)) for each in (p, q, ybar)]
+    own = np.arange(len(p)), scored.actual
+    log_loss = [-np.mean(np.log(each[own] / np.einsum("ij->i", each))) for each in (q, ybar)]
     return _parts("brier", *brier) | _parts("log_loss", LOG_LOSS(scored), *log_loss)
 
 

@@ -80,8 +80,11 @@ class Placements:
     @classmethod
     def of(cls, scored: Scored) -> Self:
         is_positive, values = scored.y > 0, np.empty(len(scored.y))
-        for rows, sign in ((is_positive, 1), (~is_positive, -1)):
-            others, own = np.sort(sign * scored.scores[~rows]), sign * scored.scores[rows]
+        order = np.argsort(scored.scores)  # searches in order stay in the cache
+        for ranked, sign in ((order, 1), (order[::-1], -1)):
+            is_own = is_positive[ranked] == (sign > 0)
+            rows = ranked[is_own]
+            others, own = sign * scored.scores[ranked[~is_own]], sign * scored.scores[rows]
             below = np.searchsorted(others, own, "left") + np.searchsorted(others, own, "right")
             values[rows] = below / (2 * len(others))
         return cls(values, is_positive, scored.groups)

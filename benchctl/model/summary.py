@@ -30,9 +30,11 @@ class Summary:
         rows = sampled_rows(X.shape[0], MAX_ROWS)
         X, groups = X[rows], None if groups is None else groups[rows]
         columns, cuts, shares, likeness = most_used(X, MAX_COLUMNS), [], [], []
+        places = np.quantile(np.arange(len(rows)), LEVELS, method="inverted_cdf")
         for values in each_column(X, columns):
-            cuts.append(own := np.quantile(values, LEVELS, method="inverted_cdf"))
-            shares.append(shares_below(values, own))
+            ordered = np.sort(values)
+            cuts.append(own := ordered[places])
+            shares.append(shares_below(ordered, own))
             likeness.append(1.0 if groups is None else _likeness(values, own, groups))
         arrays = np.array(cuts), np.array(shares), np.array(likeness)
         return cls(columns, *arrays, len(rows), group_size(groups))
@@ -54,10 +56,10 @@ def each_column(X: Matrix, columns: Array) -> Iterator[Array]:
     return (dense(X[:, [at]]).ravel() for at in range(len(columns)))
 
 
-def shares_below(values: Array, cuts: Array) -> Array:
-    ordered = np.sort(values)
+def shares_below(ordered: Array, cuts: Array) -> Array:
+    """Find the share of the sorted values below each cut, and then at or below each."""
     counts = np.searchsorted(ordered, cuts, "left"), np.searchsorted(ordered, cuts, "right")
-    return np.concatenate(counts) / len(values)
+    return np.concatenate(counts) / len(ordered)
 
 
 def group_size(groups: Array | None) -> float:

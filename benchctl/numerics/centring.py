@@ -10,9 +10,12 @@ import numpy as np
 from scipy import sparse
 
 from benchctl.base.arrays import Array, Matrix
+from benchctl.numerics.matrices import dense
 from benchctl.numerics.solution import Solution
+from benchctl.numerics.threads import map_blocks, slices
 
 _FAR = 3  # standard deviations from 0
+_BLOCK_VALUES = 2**18
 
 
 @dataclass(frozen=True)
@@ -57,24 +60,27 @@ class Centring:
 
 
 def _count_nonzero(X: Matrix) -> Array:
-    if sparse.issparse(X):
-        return np.bincount(X.indices if X.data.all() else X.indices[X.data != 0], None, X.shape[1])
-    return np.count_nonzero(X, axis=0)
+    if not sparse.issparse(X):
+        return np.count_nonzero(X, axis=0)
+
+    def count(part: slice) -> Array:
+        indices, values = X.indices[part], X.data[part]
+        return np.bincount(indices if values.all() else indices[values != 0], None, X.shape[1])
+
+    parts = slices(X.nnz, max(_BLOCK_VALUES, X.shape[1]))
+    return sum(map_blocks(count, parts), np.zeros(X.shape[1], int))
 
 
 def _moments(parts: tuple[Matrix, ...], columns: Array) -> tuple[Array, Array]:
-    """The mean and the standard deviation, a block at a time and about the first row."""
-    first = parts[0][:1][:, columns]
-    first = np.ravel(first.toarray() if sparse.issparse(first) else first)
-    total, squares, n_rows = np.zeros(len(columns)), np.zeros(len(columns)), 0
-    step = max(2**18 // len(columns), 1)
-    for part in parts:
-        for start in range(0, part.shape[0], step):
-            block = part[start : start + step][:, columns]
-            block = block.toarray() if sparse.issparse(block) else block
-            block = block - first
-            total += block.sum(axis=0)
-            squares += np.einsum("ij,ij->j", block, block)
-            n_rows += len(block)
-    mean = total / n_rows
-    return first + mean, np.sqrt(np.maximum(squares / n_rows - mean**2, 0))
+    """Find the mean and the standard deviation, a block at a time and about the first row."""
+    first = dense(parts[0][:1][:, columns]).ravel()
+
+    def sums(block: Matrix) -> Array:
+        block = dense(block[:, columns]) - first
+        return np.array([block.sum(axis=0), np.einsum("ij,ij->j", block, block)])
+
+    step = max(_BLOCK_VALUES // len(columns), 1)
+    blocks = [(part, rows) for part in parts for rows in slices(part.shape[0], step)]
+    found = map_blocks(lambda block: sums(block[0][block[1]]), blocks)
+    mean, square = sum(found, np.zeros((2, len(columns)))) / sum(part.shape[0] for part in parts)
+    return first + mean, np.sqrt(np.maximum(square - mean**2, 0))

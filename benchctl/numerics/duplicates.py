@@ -15,12 +15,7 @@ def distinct_rows(X: Matrix) -> tuple[Array, Array]:
 
     `first` holds the earliest of each set of equal rows.
     """
-    if X.shape[1] > _MAX_DRAWN_WIDTH and len(used := columns_in_use(X)):
-        X = take_columns(X, used)
-    direction = np.random.default_rng(0).uniform(1, 2, X.shape[1])
-    with np.errstate(over="ignore", invalid="ignore"):
-        keys = X @ direction if sparse.issparse(X) else np.einsum("ij,j->i", X, direction)
-    keys = np.nan_to_num(keys)
+    keys = _keys(X)
     order = np.argsort(keys)
     tied = np.flatnonzero(keys[order][1:] == keys[order][:-1]) + 1
     is_new = np.ones(len(keys), bool)
@@ -34,6 +29,22 @@ def distinct_rows(X: Matrix) -> tuple[Array, Array]:
     inverse = np.empty(len(keys), int)
     inverse[order] = np.cumsum(is_new) - 1
     return np.minimum.reduceat(order, np.flatnonzero(is_new)), inverse
+
+
+def may_have_copies(X: Matrix) -> bool:
+    """Tell quickly whether `distinct_rows` could find any."""
+    keys = np.sort(_keys(X))
+    return bool((keys[1:] == keys[:-1]).any())
+
+
+def _keys(X: Matrix) -> Array:
+    """Project the rows on a fixed random direction, so that equal rows get equal numbers."""
+    if X.shape[1] > _MAX_DRAWN_WIDTH and len(used := columns_in_use(X)):
+        X = take_columns(X, used)
+    direction = np.random.default_rng(0).uniform(1, 2, X.shape[1])
+    with np.errstate(over="ignore", invalid="ignore"):
+        keys = X @ direction if sparse.issparse(X) else np.einsum("ij,j->i", X, direction)
+    return np.nan_to_num(keys)
 
 
 def _differ(X: Matrix, rows: Array, others: Array) -> Array:

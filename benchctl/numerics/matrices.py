@@ -100,7 +100,7 @@ def hash_as_csr(digest: Any, X: Matrix) -> None:
 
 
 def row_hashes(X: Matrix, first_column: int = 0) -> Array:
-    """64 bits for each row, equal for equal rows, whether dense or sparse."""
+    """Hash each row to 64 bits, alike if dense or sparse. A dense X may start further right."""
     hashes = np.empty(X.shape[0], np.uint64)
 
     def of_dense(rows: slice) -> None:
@@ -110,7 +110,7 @@ def row_hashes(X: Matrix, first_column: int = 0) -> Array:
     def of_sparse(rows: slice) -> None:
         indptr = X.indptr[rows.start : rows.stop + 1]
         entries = slice(indptr[0], indptr[-1])
-        mixed = _mixed(X.data[entries], _column_keys(X.indices[entries] + first_column))
+        mixed = _mixed(X.data[entries], _column_keys(X.indices[entries]))
         hashes[rows] = _by_row(np.add, mixed, indptr - indptr[0])
 
     map_rows(of_sparse if sparse.issparse(X) else of_dense, X.shape[0], stored_per_row(X))
@@ -118,7 +118,8 @@ def row_hashes(X: Matrix, first_column: int = 0) -> Array:
 
 
 def _column_keys(columns: Array) -> Array:
-    return (2 * columns.astype(np.uint64) + 1) * _ODD
+    keys = np.multiply(columns, _ODD << np.uint64(1), dtype=np.uint64, casting="unsafe")
+    return np.add(keys, _ODD, out=keys)  # (2 column + 1) _ODD
 
 
 def _mixed(values: Array, keys: Array) -> Array:

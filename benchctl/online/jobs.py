@@ -19,7 +19,7 @@ from benchctl.online.game import Game, Problem
 from benchctl.online.network.mpi import Ranks
 from benchctl.online.network.topology import Topology
 from benchctl.online.network.transport import InProcess, Transport
-from benchctl.online.stream import design
+from benchctl.online.stream import Dealing, design
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,15 @@ def _stream(context: JobContext, intercept: bool, drift: Drift | None) -> tuple[
     return design(X, intercept), y
 
 
+def _dealt(
+    context: JobContext, intercept: bool, drift: Drift | None, dealing: Dealing, seed: int
+) -> tuple[Matrix, Array]:
+    """Copy a short stream's samples in their order, once for all candidates."""
+    X, y = context.shared(_stream, intercept, drift)
+    [rows] = dealing.deal(y, seed)
+    return X[rows.ravel()], y[rows.ravel()]
+
+
 def _test_rows(
     context: JobContext, intercept: bool, drift: Drift | None, t: int
 ) -> tuple[Matrix, Array]:
@@ -65,9 +74,11 @@ def score_candidate(
     problem, seed = game.problem, derive(context.seed, "tuning")
     drift = problem.drift and problem.drift.redrawn()
     X, y = context.shared(_stream, problem.intercept, drift)
-    game = replace(
-        game, problem=replace(problem, dealing=problem.dealing.for_tuning(len(y), most_samples))
-    )
+    dealing = problem.dealing.for_tuning(len(y), most_samples)
+    if 2 * dealing.n_nodes * dealing.n_rounds(len(y)) < len(y):
+        X, y = context.shared(_dealt, problem.intercept, drift, dealing, seed)
+        dealing = Dealing(dealing.n_nodes, shuffle=False)
+    game = replace(game, problem=replace(problem, dealing=dealing))
     method, total = recipe.build(derive(seed, "method")), math.inf
     try:
         for checkpoint in play(method, game, X, y, seed, _transport(network)):

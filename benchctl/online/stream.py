@@ -118,6 +118,4 @@ def design(X: Matrix, intercept: bool) -> Matrix:
     X = sparse.csr_matrix(X)
     if not intercept:
         return X
-    (n_rows, width), ends = X.shape, X.indptr[1:]
-    entries = (np.insert(X.data, ends, 1.0), np.insert(X.indices, ends, width))
-    return sparse.csr_matrix((*entries, X.indptr + np.arange(n_rows + 1)), (n_rows, width + 1))
+    return sparse.hstack([X, sparse.csr_matrix(np.ones((X.shape[0], 1)))], "csr")

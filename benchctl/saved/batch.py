@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from benchctl.base.arrays import Array, Matrix
 from benchctl.base.errors import InputError
@@ -88,7 +89,7 @@ def unusable_labels(saved: SavedModel, labels: Array) -> dict[str, Array]:
     is_missing = labels == "" if labels.dtype == object else np.isnan(labels)
     found = {"have no label": is_missing}
     if saved._entry.classes and OTHER not in saved._labels:
-        is_known = np.array([*map(set(saved._labels).__contains__, labels.tolist())], bool)
+        is_known = pd.Series(labels, dtype=labels.dtype).isin(saved._labels).to_numpy()
         found["have a label that training never saw"] = ~is_known & ~is_missing
     return found
 

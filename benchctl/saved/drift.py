@@ -25,7 +25,10 @@ def moved_columns(
     Bonferroni's rule keeps the chance of any false alarm in a batch below `LEVEL`.
     """
     pairs = zip(each_column(X, summary.columns), summary.cuts)
-    then, now = summary.shares, np.array([shares_below(*pair) for pair in pairs])
+    then, now = (
+        summary.shares,
+        np.array([shares_below(np.sort(values), cuts) for values, cuts in pairs]),
+    )
     n, m = (
         n_rows / (1 + (size - 1) * summary.likeness[:, None])
         for n_rows, size in [(summary.n_rows, summary.group_size), (X.shape[0], group_size(groups))]

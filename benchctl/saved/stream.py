@@ -31,7 +31,7 @@ class Predictions:
             new_row_blocks(self._path, saved._preparation, saved._labels, reading)
         ):
             numbers = np.arange(n_rows, n_rows := n_rows + rows.n_rows) + 1
-            ids = np.full(rows.n_rows, "") if rows.ids is None else rows.ids
+            ids = np.full(rows.n_rows, "", object) if rows.ids is None else rows.ids
             scores = self._scores(rows)
             yield {"row": numbers, "id": ids} | prediction_columns(
                 scores, model.threshold, model.link is not None, saved.classes_

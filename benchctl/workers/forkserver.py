@@ -9,7 +9,9 @@ unless that has a `__main__` guard.
 """
 
 import ctypes
+import faulthandler
 import gc
+import logging
 import os
 import shutil
 import signal
@@ -170,3 +172,15 @@ def _prctl(option: int, value: int) -> bool:
 def main(descriptor: int, parent: int, group: int) -> NoReturn:
     gc.disable()  # imports make little garbage, and looking for it costs a tenth of their time
     _Server(Connection(descriptor), parent, group).serve()
+
+
+def main_of_copy(descriptor: int, parent: int, group: int) -> NoReturn:
+    """Serve as a fork of the command, after undoing what sets that apart from a new process."""
+    os.setpgid(0, 0)
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    os.dup2(nowhere, 0)
+    os.dup2(2 if sys.__stderr__ else nowhere, 1)  # stdout is for tables
+    faulthandler.disable()
+    logging.root.handlers.clear()
+    gc.set_threshold(2000)
+    main(descriptor, parent, group)

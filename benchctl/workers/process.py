@@ -17,6 +17,7 @@ from typing import Any, TypeVar
 
 from benchctl.base.errors import TrialError
 from benchctl.base.storage import SCRATCH_VARIABLE
+from benchctl.workers import forkserver
 from benchctl.workers.worker import Deadline, Raised
 
 T = TypeVar("T")
@@ -43,14 +44,57 @@ class WorkerError(TrialError):
         self.traceback = traceback
 
 
+class _Child:
+    """A forked process, with as much of `Popen`'s interface as a server needs."""
+
+    def __init__(self, pid: int) -> None:
+        self._pid = pid
+
+    def poll(self) -> int | None:
+        with suppress(ChildProcessError):
+            return os.waitpid(self._pid, os.WNOHANG)[0] or None
+        return 0
+
+    def terminate(self) -> None:
+        if self.poll() is None:
+            os.kill(self._pid, signal.SIGTERM)
+
+    def wait(self) -> None:
+        with suppress(ChildProcessError):
+            os.waitpid(self._pid, 0)
+
+
 class ForkServer:
     """The command's handle on a process of forkserver.py, which starts on first use."""
 
     def __init__(self) -> None:
-        self._running: tuple[subprocess.Popen[bytes], Connection] | None = None
+        self._running: tuple[subprocess.Popen[bytes] | _Child, Connection] | None = None
         self._modules: dict[str, None] = {}
         self._lock = threading.RLock()
         _servers.append(self)
+
+    def start_as_copy(self) -> None:
+        """Start as a copy of this process, which spares importing again what it has imported.
+
+        Only a process that was started as a worker is, and has no threads, may be copied.
+        """
+        settings = {name: value for name, value in _ENVIRONMENT.items() if value}
+        is_like_a_worker = (
+            settings.items() <= os.environ.items() and not sys.flags.hash_randomization
+        )
+        if self._running or not is_like_a_worker or threading.active_count() > 1:
+            return
+        (ours, theirs), origin = Pipe(), (os.getpid(), os.getpgrp())
+        with theirs, suppress(OSError):  # the first job reports that
+            if pid := os.fork():
+                self._running = _Child(pid), ours
+                return
+            try:
+                for each in [ours, *(s._running[1] for s in _servers if s._running)]:
+                    each.close()
+                forkserver.main_of_copy(theirs.fileno(), *origin)
+            finally:
+                os._exit(1)
 
     def warm(self, modules: Iterable[str]) -> None:
         """Have these imported, in the background, for all workers to come."""

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -55,9 +55,11 @@ class Words:
 
     @classmethod
     def of(cls, column: pd.Series, is_categorical: bool = False) -> Self:
-        codes, distinct = pd.factorize(column)
+        codes, distinct = factorized(column)
         texts = [*map(_text, distinct.tolist()), ""]  # a gap's code is -1
-        return cls((codes % len(texts)).astype(np.int32), texts, is_categorical).mapped(str)
+        return cls(np.arange(len(texts), dtype=np.int32).take(codes), texts, is_categorical).mapped(
+            str
+        )
 
     @classmethod
     def joined(cls, pieces: Sequence["Words"]) -> Self:
@@ -87,6 +89,18 @@ class Words:
 
     def marks(self, is_marked: Callable[[str], object]) -> Array:
         return np.array([bool(is_marked(value)) for value in self.values]).take(self.codes)
+
+
+def factorized(column: pd.Series) -> tuple[Array, Any]:
+    """Do what `pd.factorize` does. Cells that hold the very same object are compared only once."""
+    if column.dtype != object:
+        return pd.factorize(column)
+    cells = np.ascontiguousarray(column)
+    copies, addresses = pd.factorize(np.frombuffer(cells.tobytes(), np.intp))
+    first = np.empty(len(addresses), int)
+    first[copies] = np.arange(len(cells))
+    codes, distinct = pd.factorize(cells[first])
+    return codes.take(copies), distinct
 
 
 def _text(value: object) -> str:

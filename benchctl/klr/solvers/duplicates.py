@@ -3,7 +3,7 @@
 import numpy as np
 
 from benchctl.base.arrays import Array, Matrix
-from benchctl.numerics.duplicates import distinct_rows
+from benchctl.numerics.duplicates import distinct_rows, may_have_copies
 from benchctl.numerics.logistic import LogisticLoss
 
 
@@ -13,6 +13,8 @@ def merge_rows(X: Matrix, loss: LogisticLoss) -> tuple[Array, Array, LogisticLos
     Returns their sorted positions, each original row's place among them (-1 if dropped), and
     their summed loss.
     """
+    if loss.cost.all() and not may_have_copies(X):
+        return np.arange(X.shape[0]), np.arange(X.shape[0]), loss
     first, inverse = distinct_rows(X)
     merged = LogisticLoss(np.bincount(inverse, loss.pos), np.bincount(inverse, loss.neg))
     kept = np.flatnonzero(merged.cost > 0)

@@ -25,6 +25,8 @@ from benchctl.numerics.logistic import LogisticLoss
 from benchctl.numerics.solution import Solution
 from benchctl.numerics.threads import block_threads
 
+_STRIDE, _FEWEST_SAMPLED = 16, 3000  # a sample has every 16th row, and so many of each class
+
 
 def why_unbounded(kernel: Kernel) -> str | None:
     reason = kernel.why_indefinite()
@@ -119,18 +121,33 @@ class CostPath:
         rows = exact_rows(self._kernel, self._X)
         return rows.block(rows)
 
+    @cached_property
+    def _centred(self) -> tuple[Centring | None, Matrix]:
+        with block_threads():
+            centring = Centring.of(self._X) if self._intercept else None
+        return centring, centring(self._X) if centring else self._X
+
     def _fit_primal(
         self, loss: LogisticLoss, tol: float, max_iter: int | None, beta: Array | None
     ) -> KlrFit:
-        centring = Centring.of(self._X) if self._intercept else None
-        X = centring(self._X) if centring else self._X
+        centring, X = self._centred
         start = self._last if beta is None else X.T @ beta
         best_intercept = loss.best_intercept if self._intercept else None
         with block_threads():
+            start = self._start_from_sample(X, loss) if start is None else start
             solution = fit_linear(X, loss, 1.0, tol, start, best_intercept, max_iter or 200)
         self._last = solution.coef
         solution = centring.restore(solution, has_intercept=True) if centring else solution
         return self._fitted(None, solution, int(self._n_weighted.sum()))
+
+    def _start_from_sample(self, X: Matrix, loss: LogisticLoss) -> Array | None:
+        """Solve very many rows roughly on a part of them, which saves most of Newton's steps."""
+        rows = np.arange(0, X.shape[0], _STRIDE)
+        part = LogisticLoss(_STRIDE * loss.pos[rows], _STRIDE * loss.neg[rows])
+        if min(map(np.count_nonzero, (part.pos, part.neg))) < max(30 * X.shape[1], _FEWEST_SAMPLED):
+            return None
+        best_intercept = part.best_intercept if self._intercept else None
+        return fit_linear(X[rows], part, 1.0, 1e-2, None, best_intercept, 20).coef
 
     def _fitted(self, basis: Matrix | None, solution: Solution, n_basis: int) -> KlrFit:
         if not np.isfinite(solution.objective):

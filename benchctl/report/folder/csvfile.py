@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from itertools import groupby, repeat
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +10,9 @@ import numpy as np
 import orjson
 import pandas as pd
 
+from benchctl.base.arrays import Array
 from benchctl.data.part import Reading
-from benchctl.data.tables.columns import Place, Words
+from benchctl.data.tables.columns import Place, Words, factorized
 from benchctl.data.tables.csv import read_delimited
 from benchctl.metrics.columns import Column
 from benchctl.report.declared import Columns
@@ -53,7 +55,7 @@ def _holds_text(values: pd.Series) -> bool:
 
 def _labels(values: pd.Series) -> pd.Series:
     """Turn labels into numbers if all would be written back as they are; 007 stays text."""
-    codes, distinct = pd.factorize(values)
+    codes, distinct = factorized(values)
     texts = [*map(_label_text, distinct.tolist()), ""]  # an empty cell's code is -1
     if not all(map(_is_plain_number, filter(None, texts))):
         return pd.Series(np.array(texts, object)[codes], values.index).astype(str)
@@ -72,6 +74,12 @@ def _is_plain_number(text: str) -> bool:
     return text in (repr(number), _label_text(number))
 
 
+def frame_of(arrays: dict[str, Array]) -> pd.DataFrame:
+    """Wrap columns that are only to be written, without converting their text."""
+    columns = {name: pd.Series(each, dtype=each.dtype, copy=False) for name, each in arrays.items()}
+    return pd.DataFrame(columns, copy=False)
+
+
 def write_csv(frame: pd.DataFrame, path: Path, columns: Columns) -> None:
     with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
         file.writelines(csv_text(frame, columns))
@@ -87,24 +95,30 @@ def csv_text(frame: pd.DataFrame, columns: Columns, with_header: bool = True) ->
         yield ",".join(map(_guarded, frame)) + "\n"
     for start in range(0, len(frame), _ROWS_AT_ONCE):
         block = frame.iloc[start : start + _ROWS_AT_ONCE]
-        cells = [_cells(block[name], columns.get(name)) for name in block]
+        cells: list[Any] = []
+        by_column = (_cells(block[name], columns.get(name)) for name in block)
+        for is_constant, group in groupby(by_column, lambda each: isinstance(each, str)):
+            run = list(group)
+            cells += [repeat(",".join(map(str, run)), len(block))] if is_constant else run
         yield "\n".join(map(",".join, zip(*cells))) + "\n"
 
 
-def _cells(values: pd.Series, column: Column | None) -> list[str]:
+def _cells(values: pd.Series, column: Column | None) -> list[str] | str:
+    """Return the text of each cell, or only one text if they are all the same."""
     is_label = column is not None and column.kind == "label"
     is_plain = values.dtype in (np.float64, np.int64) and len(values) >= _MANY_ROWS and not is_label
     if is_plain and not np.isinf(numbers := np.ascontiguousarray(values)).any():
         text = orjson.dumps(numbers, option=orjson.OPT_SERIALIZE_NUMPY)  # ten times as fast as repr
         return text[1:-1].replace(b"null", b"").decode().split(",")
-    codes, distinct = pd.factorize(values)
+    codes, distinct = factorized(values)
     if is_label:
         texts = [_guarded(_label_text(label)) for label in distinct.tolist()]
     elif pd.api.types.is_numeric_dtype(values):
         texts = list(map(repr, distinct.tolist()))
     else:
         texts = [_guarded(v) if isinstance(v, str) else str(v) for v in distinct.tolist()]
-    return np.array([*texts, ""], object)[codes].tolist()
+    texts.append("")  # an empty cell's code is -1
+    return np.array(texts, object)[codes].tolist() if np.ptp(codes) else texts[codes[0]]
 
 
 def _guarded(text: str) -> str:

@@ -101,6 +101,11 @@ def _isotonic(positives: Array, tie_starts: Array, n_draws: int) -> tuple[Array,
     n_before = np.insert(np.arange(len(edges)), places, places)
     edges = np.insert(edges, places, ends)
     is_end = np.insert(np.zeros(len(positives), bool), places, True)
+    return _minorant(edges, n_before, is_end)
+
+
+def _minorant(edges: Array, n_before: Array, is_end: Array) -> tuple[Array, Array]:
+    """Keep the points that lie on the greatest convex minorant between each two ends."""
     keep = np.append(True, edges[1:] != edges[:-1])
     while True:
         kept = np.flatnonzero(keep)
@@ -146,15 +151,16 @@ def _pooled_draws(
 
     The first value is the MCB of the real labels on those pools.
     """
-    from scipy.optimize import isotonic_regression  # slow to import
-
     by_value = np.searchsorted(p, np.linspace(p[0], p[-1], _POOLS, endpoint=False))
     starts = np.unique(tie_starts[np.append(np.arange(_POOLS) * len(p) // _POOLS, by_value)])
     sizes = np.diff(starts, append=len(p))
     means = np.minimum(np.add.reduceat(p, starts) / sizes, 1)
     drawn = stream(0, "calibration").binomial(sizes, means, (N_DRAWS, len(sizes)))
-    shares = np.vstack([np.add.reduceat(is_positive, starts, dtype=int), drawn]) / sizes
-    q = np.array([isotonic_regression(each, weights=sizes).x for each in shares])
+    counts = np.vstack([np.add.reduceat(is_positive, starts, dtype=int), drawn])
+    bounds = np.append(0, np.cumsum(np.tile(sizes, len(counts))))
+    edges, n_before = _minorant(bounds, np.append(0, np.cumsum(counts)), bounds % len(p) == 0)
+    q = np.repeat(np.diff(n_before) / np.diff(edges), np.diff(np.searchsorted(bounds, edges)))
+    shares, q = counts / sizes, q.reshape(counts.shape)
     miscalibrations = ((means - shares) ** 2 - (q - shares) ** 2) @ sizes / len(p)
     pool_of_shown = np.searchsorted(starts, shown, "right") - 1
     return miscalibrations[0], miscalibrations[1:], q[1:, pool_of_shown]
