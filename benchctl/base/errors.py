@@ -10,12 +10,12 @@ class TrialError(Exception):
 
 
 def printable(text: str) -> str:
-    """Users' text with control characters and undecodable bytes spelled out."""
+    """Spell out the control characters and undecodable bytes in a user's text."""
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
 def describe(error: BaseException) -> str:
-    """An exception on one line."""
+    """Describe an exception on one line."""
     text = printable(" ".join(str(error).split()))[:500]
     if isinstance(error, InputError | TrialError):
         return text

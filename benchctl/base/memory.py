@@ -16,7 +16,7 @@ _MEMBERSHIP, _CGROUP_ROOT = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
 
 def default_budget() -> int:
-    """Half of the machine's memory, or of a container's, a batch job's or `ulimit -v`'s limit."""
+    """Take half of the memory of the machine, container or batch job, or of `ulimit -v`'s limit."""
     limits = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
     limits.append(resource.getrlimit(resource.RLIMIT_AS)[0])
     for folder in _cgroups("memory"):
@@ -27,7 +27,7 @@ def default_budget() -> int:
 
 
 def usable_cores() -> int:
-    """The cores that this process may run on, or fewer if a container's quota says so."""
+    """Count the cores that this process may run on, or fewer if a container's quota says so."""
     has_affinity = hasattr(os, "sched_getaffinity")
     limits = [len(os.sched_getaffinity(0)) if has_affinity else os.cpu_count() or 1]
     for folder in _cgroups("cpu"):
@@ -39,7 +39,7 @@ def usable_cores() -> int:
 
 
 def _cgroups(controller: str) -> Iterator[Path]:
-    """The folders of Linux's control groups that hold this process. Each may set a limit."""
+    """List the folders of Linux's control groups that hold this process. Each may set a limit."""
     with suppress(OSError, ValueError):
         for line in _MEMBERSHIP.read_text().splitlines():
             _, controllers, path = line.split(":", 2)  # version 2 names no controller
@@ -49,7 +49,7 @@ def _cgroups(controller: str) -> Iterator[Path]:
 
 
 def parse_size(size: str | int | None, where: str = "--max-memory") -> int:
-    """Bytes in `4G`, `512MB` or `1.5GiB`; the default budget for None."""
+    """Count the bytes in `4G`, `512MB` or `1.5GiB`. None stands for the default budget."""
     if size is None:
         return default_budget()
     match = re.fullmatch(r"(\d+\.?\d*|\.\d+) *([KMGT]?)(?:I?B)?", str(size).strip().upper())

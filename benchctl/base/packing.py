@@ -10,7 +10,7 @@ from benchctl.base.arrays import Array
 
 
 def pack(value: Any, name_of: Callable[[type], str]) -> tuple[Any, dict[str, Array]]:
-    """A tree that JSON can hold, and the arrays that it names. `name_of` names each dataclass."""
+    """Split a value into a tree for JSON and the arrays that it names. `name_of` names a class."""
     arrays: dict[str, Array] = {}
 
     def tree(part: Any) -> Any:
@@ -38,7 +38,7 @@ def pack(value: Any, name_of: Callable[[type], str]) -> tuple[Any, dict[str, Arr
 
 
 def unpack(tree: Any, arrays: Mapping[str, Array], class_of: Callable[[str], type]) -> Any:
-    """The inverse of `pack`. Only what `class_of` returns is ever called."""
+    """Undo `pack`. Only what `class_of` returns is ever called."""
 
     def value(part: Any) -> Any:
         match part:

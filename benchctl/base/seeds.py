@@ -6,7 +6,7 @@ import numpy as np
 
 
 def derive(seed: int, *purpose: object) -> int:
-    """A 31-bit seed that depends only on `seed` and the purpose."""
+    """Make a 31-bit seed that depends only on `seed` and the purpose."""
     digest = hashlib.sha256("/".join(map(str, (seed, *purpose))).encode()).digest()
     return int.from_bytes(digest[:4], "big") >> 1
 

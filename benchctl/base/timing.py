@@ -45,7 +45,7 @@ class Elapsed:
 
 @contextmanager
 def stopwatch() -> Iterator[Elapsed]:
-    """Wall time of the block, less what is `untimed` or spent in numba's compiler."""
+    """Time the block, less what is `untimed` or spent in numba's compiler."""
     if "numba" in sys.modules:  # a user's method may compile code of its own
         leave_out_compiling()
     elapsed, start = Elapsed(), _CLOCK.now()
@@ -55,7 +55,7 @@ def stopwatch() -> Iterator[Elapsed]:
 
 @contextmanager
 def untimed() -> Iterator[None]:
-    """For what a process pays once, such as an import, and no fit should be charged with."""
+    """Stop the stopwatches for what a process pays only once, such as an import."""
     _CLOCK.pause()
     try:
         yield
@@ -65,7 +65,7 @@ def untimed() -> Iterator[None]:
 
 @cache
 def leave_out_compiling() -> None:
-    """From now on, stopwatches stand still while numba compiles or loads a function."""
+    """Have stopwatches stand still from now on while numba compiles or loads a function."""
     from numba.core import event
 
     class Pauses(event.Listener):

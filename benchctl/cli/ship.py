@@ -191,8 +191,12 @@ def export(
 
 
 def _about_new_model(model: Any, out: str) -> list[str]:
+    from benchctl.saved.kinds import runs_code
+
     trial = model.trial
-    lines = [f"next: benchctl export {shlex.quote(out)} --format onnx --out model.onnx"]
+    lines = [f"next: benchctl predict {shlex.quote(out)} DATA --trust"]
+    if not runs_code(model._model):
+        lines = [f"next: benchctl export {shlex.quote(out)} --format onnx --out model.onnx"]
     if trial.get("threshold_rule") == "umbrella":
         limit = f"passes {trial['tau']:g} with a chance of at most {trial['delta']:g}"
         lines.insert(0, f"on new rows like the held-out negatives, its FPR {limit}")

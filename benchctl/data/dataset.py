@@ -19,9 +19,8 @@ from benchctl.data.splitter import are_related
 from benchctl.data.suspects import refuse_suspects
 from benchctl.model.cells import Cells, Raw
 from benchctl.model.form import Form
-from benchctl.model.scaling import MAX_DENSE_WIDTH
 from benchctl.numerics import matrices
-from benchctl.numerics.matrices import first_row
+from benchctl.numerics.matrices import MAX_DENSE_WIDTH, first_row
 from benchctl.numerics.threads import own_threads
 
 DENSE_ABOVE = 0.5  # the share of non-zeros from which matrix products beat sparse loops

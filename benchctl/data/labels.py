@@ -133,7 +133,9 @@ def _refuse_spellings(train: Part, labels: list[Label], remedy: str) -> None:
 
 
 def _refuse_unseen(test: Part, labels: list[Label], is_kept: bool | None, remedy: str) -> None:
-    """A new label is most likely another spelling. Only among many negative ones may it be one.
+    """Refuse a test label that training never saw.
+
+    A new label is most likely another spelling. Only among many negative ones may it be one.
 
     `is_kept` is None if there is no negative class.
     """

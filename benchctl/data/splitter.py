@@ -31,12 +31,12 @@ class Splitter:
 
     @property
     def is_random(self) -> bool:
-        """Whether another draw gives another division."""
+        """Tell whether another draw gives another division."""
         return True
 
     @property
     def most_folds(self) -> int:
-        """How many folds can each have a row of both classes, or of the two commonest."""
+        """Count how many folds can each have a row of both classes, or of the two commonest."""
         return _second_largest(np.unique(self.y, return_counts=True)[1])
 
     def hold_out(self, share: float, rng: np.random.Generator) -> Division:
@@ -72,14 +72,14 @@ class Splitter:
         return len(np.unique(self.y[rows])) == n_classes(self.y)
 
     def _keeping_every_class(self, kept: Array, held: Array) -> Division:
-        """Among many classes, one that is too rare to be on both sides stays in training."""
+        """Keep a class in training if it is one of many, and too rare to be on both sides."""
         rare = held[~np.isin(self.y[held], self.y[kept])]
         is_moved = np.isin(self._units[held], self._units[rare])
         return np.union1d(kept, held[is_moved]), held[~is_moved]
 
     @property
     def _units(self) -> Array:
-        """A number that rows share if they must stay together."""
+        """Number the rows, so that those which must stay together share a number."""
         return np.arange(len(self))
 
     def independent_rows(self, rng: np.random.Generator) -> Array:
@@ -107,7 +107,7 @@ class GroupSplitter(Splitter):
 
     @property
     def _one_for_each_group(self) -> Array:
-        """The classes, each as often as it has groups."""
+        """List the classes, each as often as it has groups."""
         keys = n_classes(self.y) * self.groups + codes(self.y)
         return self.y[np.unique(keys, return_index=True)[1]]
 
@@ -155,14 +155,17 @@ class CopySplitter(GroupSplitter):
     """Equal rows form a group, since a model scored on copies of its own rows looks too good."""
 
     def reserve_negatives(self, rng: np.random.Generator) -> Division:
-        """Only copies of the reserved rows must stay out of training."""
+        """Set some negatives apart.
+
+        Only copies of the reserved rows must stay out of training.
+        """
         negatives = rng.permutation(np.unique(self.groups[self.y < 0]))
         is_held = np.isin(self.groups, negatives[: len(negatives) // 2])
         return np.flatnonzero(~is_held), np.flatnonzero(is_held & (self.y < 0))
 
     @property
     def has_many_copies(self) -> bool:
-        """Whether over a fifth of some class repeats a row, which would make tests too sure."""
+        """Tell whether over a fifth of some class repeats a row, which makes tests too sure."""
         classes = (self.groups[self.y == label] for label in np.unique(self.y))
         return any(len(np.unique(groups)) < 0.8 * len(groups) for groups in classes)
 
@@ -189,7 +192,7 @@ class TimeSplitter(Splitter):
         return _division(self._periods([1 - share]) == 1)
 
     def folds(self, n_folds: int, rng: np.random.Generator) -> list[Division]:
-        """Each trains on all that came before, so the first period is never held out."""
+        """Make folds that train on all that came before, so the first period is never held out."""
         period = self._periods([k / (n_folds + 1) for k in range(1, n_folds + 1)])
         return [
             (np.flatnonzero(period < k), np.flatnonzero(period == k)) for k in range(1, n_folds + 1)
@@ -211,7 +214,7 @@ class TimeSplitter(Splitter):
 
 
 def _cut(weights: Array, cuts: list[float]) -> Array:
-    """Each item's part, when they are cut in order at these shares of their whole weight.
+    """Find each item's part, when they are cut in order at these shares of their whole weight.
 
     No part is empty unless there are fewer items than parts.
     """

@@ -164,7 +164,10 @@ def _purity(values: Array, y: Array) -> float:
 
 
 def _numbers_groups(column: _Column, values: Array, y: Array) -> bool:
-    """A measurement that separates the classes has the labels in a few runs when it is sorted."""
+    """Tell whether the column numbers groups of rows that share a label.
+
+    A measurement that separates the classes has the labels in a few runs when it is sorted.
+    """
     sizes = np.bincount(codes_by_appearance(values))
     is_repeated = np.sum(sizes > 1) >= _FEWEST and sizes[sizes > 1].sum() > len(values) / 2
     if not is_repeated or sizes.max() > len(values) / 5 or _purity(values, y) < _FEWEST:

@@ -88,7 +88,10 @@ class DaskEngine:
             deliver(result)
 
     def _watch(self) -> None:
-        """Dask itself waits for ever, and says nothing, when it has no worker left."""
+        """Watch the cluster's workers.
+
+        Dask itself waits for ever, and says nothing, when it has no worker left.
+        """
         empty_since = None
         while not self._closed.wait(_POLL_SECONDS):
             if self._has_workers():

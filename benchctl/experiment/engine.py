@@ -61,7 +61,10 @@ class Runner:
             return Failure("failed", describe(error))
 
     def _prepare_for(self, code: Code | None) -> None:
-        """A pool that one method started holds its modules, and must not serve another."""
+        """Restart the worker if other code has left a trace in it.
+
+        A pool that one method started holds its modules, and must not serve another.
+        """
         if code and code.digest != self.last_code:
             with suppress(psutil.Error):
                 pid = self.process.pid

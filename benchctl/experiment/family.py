@@ -66,7 +66,7 @@ class Family(ABC, Generic[O, S]):
 
     @property
     def metrics(self) -> list[Metric]:
-        """The family's own metrics, and then those that only this run asked for."""
+        """List the family's own metrics, and then those that only this run asked for."""
         usual, chosen = metrics_of(self.name), METRICS.get(self.options.metric or "")
         on_request = [chosen] if chosen and self.name in chosen.on_request_by else []
         return [*usual, *on_request, *(each.declared for each in self.users_metrics)]
@@ -143,12 +143,12 @@ class Family(ABC, Generic[O, S]):
 
     @property
     def other_inputs(self) -> dict[str, str]:
-        """A hash for each file that a setting names, by that name."""
+        """Hash each file that a setting names, and file it under that name."""
         return {}
 
     @property
     def parameter_flags(self) -> Mapping[str, Sequence[float]]:
-        """The options that fix a parameter of the built-in methods, or sweep it."""
+        """List the options that fix a parameter of the built-in methods, or sweep it."""
         return {}
 
     def flags_in_use(self, trials: Sequence[Trial[S]]) -> set[str]:
@@ -241,7 +241,10 @@ AnyFamily: TypeAlias = Family[Any, Any]
 
 
 def baseline_rows(options: Options, n_rows: int) -> int:
-    """Of very many rows, any sample is too small to be compared, and need not take minutes."""
+    """Count the most rows that LIBSVM trains on.
+
+    Of very many rows, any sample is too small to be compared, and need not take minutes.
+    """
     return options.baseline_rows or (50_000 if n_rows <= MAX_FULL_SVM_ROWS else 15_000)
 
 

@@ -40,11 +40,7 @@ class MethodList:
 
     def methods(self, split: SplitInfo, setting: Any) -> list[Method]:
         family, baselines = self._family, self._family.baselines(split, setting)
-        sources = self.named or [
-            family.resolve(name)
-            for name in family.usual(split, setting)
-            if name not in family.options.leave_out
-        ]
+        sources = self.named or [family.resolve(name) for name in family.usual(split, setting)]
         methods: list[Method] = []
         for source in sources:
             if isinstance(source, str):
@@ -157,7 +153,7 @@ def _fixed(method: Method, values: dict[str, Any]) -> Method:
 
 
 def _told_apart(sources: list[Any]) -> list[Any]:
-    """Live objects of one class, such as two pipelines, are numbered."""
+    """Number the live objects of one class, such as two pipelines."""
     recipes: dict[str, list[Any]] = {}
     told = []
     for source in sources:
@@ -172,7 +168,7 @@ def _told_apart(sources: list[Any]) -> list[Any]:
 
 
 def _once_each(methods: list[Method]) -> list[Method]:
-    """Spellings of one method, such as C=1 and cost=1.0, are one row and one test."""
+    """Merge the spellings of one method, such as C=1 and cost=1.0, into one row and one test."""
     kept: list[Method] = []
     for method in methods:
         twin = next((each for each in kept if _are_alike(each, method)), None)

@@ -163,7 +163,10 @@ def _preparation(
 
 
 def _summary(split: Split, hashes: Array) -> Summary:
-    """Reserved negatives complete the classes' mix, unless whole groups or periods were taken."""
+    """Summarise the training rows.
+
+    Reserved negatives complete the classes' mix, unless whole groups or periods were taken.
+    """
     X, splitter = split.X, split.splitter
     if split.X_reserved is None or type(splitter) in (GroupSplitter, TimeSplitter):
         return Summary.of(X, splitter.groups if isinstance(splitter, GroupSplitter) else None)

@@ -15,7 +15,8 @@ from benchctl.data.split import AllRows, Fold, GivenTestFile, Holdout, SplitPlan
 from benchctl.data.splitter import class_counts, has_two
 from benchctl.experiment.trial import SplitInfo
 from benchctl.model.preparation import STANDARD_NUMBERS
-from benchctl.model.scaling import DENSIFYING, MAX_DENSE_WIDTH
+from benchctl.model.scaling import DENSIFYING
+from benchctl.numerics.matrices import MAX_DENSE_WIDTH
 from benchctl.options import Options
 
 log = logging.getLogger(__name__)
@@ -61,7 +62,10 @@ class SplitInfos:
             self._check_test_file()
 
     def _check_test_file(self) -> None:
-        """The user made this split, but asked that groups or times hold at every level."""
+        """Check that a given test file keeps to the groups or times.
+
+        The user made this split, but asked that groups or times hold at every level.
+        """
         dataset, n = self._dataset, self._dataset.n_given_train
         remedy = "mend the files, or pool and split them with --resplit"
         if dataset.groups is not None and self._options.split_kind == "group":
@@ -149,7 +153,10 @@ class SplitInfos:
 
 
 def _resolved_scale(scale: str, dataset: Dataset, train_rows: Array, is_drawn: bool) -> str:
-    """What `--scale` means for this split. `is_drawn` is false if a test file makes the split."""
+    """Decide what `--scale` means for this split.
+
+    `is_drawn` is false if a test file makes the split.
+    """
     if scale == "auto":
         width = dataset.form.width if is_drawn else dataset.form.train_width
         if dataset.row_is_binary[train_rows].all():
@@ -168,7 +175,7 @@ def _resolved_scale(scale: str, dataset: Dataset, train_rows: Array, is_drawn: b
 
 
 def _split_bytes(dataset: Dataset, train_rows: Array, scale: str) -> tuple[int, int]:
-    """The bytes of the prepared training rows, and of the whole split."""
+    """Count the bytes of the prepared training rows, and of the whole split."""
     width, is_dense = dataset.n_columns, dataset.is_dense or scale in DENSIFYING
     row_bytes = np.where(is_dense, 8 * width, 12 * dataset.row_nnz.astype(int))
     overhead = 24 * len(dataset.y) + _COLUMN_BYTES * width

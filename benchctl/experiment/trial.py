@@ -56,7 +56,7 @@ class SplitInfo:
 
     @property
     def keeps_copies_apart(self) -> bool:
-        """Whether no test row can be a copy of a training row."""
+        """Tell whether no test row can be a copy of a training row."""
         is_drawn = self.plan.kind == "random" and not isinstance(self.plan.test, GivenTestFile)
         return is_drawn and self.dataset.copies_are_related
 
@@ -68,7 +68,7 @@ class SplitInfo:
 
     @property
     def log_odds_shift(self) -> float:
-        """What moves a model's log-odds back to the classes' mix before negatives were reserved.
+        """Find what moves log-odds back to the classes' mix before negatives were reserved.
 
         Without them, training saw too large a share of positives (Elkan 2001).
         """
@@ -139,7 +139,7 @@ class Job(Generic[R]):
 
     @property
     def code(self) -> Code | None:
-        """The user's code that it runs: a method, or else a part of a built-in one."""
+        """Return the user's code that it runs: a method, or else a part of a built-in one."""
         plugins = [each.function for each in self.arguments if isinstance(each, UsersMetric)]
         plugins += [plugin for recipe in self.recipes for plugin in recipe.plugins.values()]
         holders: list[Any] = [*self.recipes, *plugins]
@@ -163,7 +163,7 @@ class Job(Generic[R]):
 def job(
     function: Callable[Concatenate[JobContext, P], R], *arguments: P.args, **_: P.kwargs
 ) -> Job[R]:
-    """Arguments are given by position, and checked against the function's signature."""
+    """Make a job. Its arguments are given by position, and checked against the signature."""
     return Job(function, arguments)
 
 

@@ -41,7 +41,7 @@ class Search:
         return cls(axes, [_place(method.params[name], values) for name, values in axes], budget)
 
     def walk(self) -> Generator[dict[str, Any] | None, float, None]:
-        """Yields each candidate and is sent its loss; then yields None.
+        """Yield each candidate and receive its loss; then yield None.
 
         From the default, each candidate is the untried one nearest to the best so far, except
         that a move which helped is repeated with twice the stride. So a budget as large as the
@@ -88,7 +88,10 @@ class Search:
 
 
 def _nearest(places: Array, untried: Array, aim: Array) -> int:
-    """On a tie, a move along an earlier axis comes first, and upward before downward."""
+    """Find the untried place that is nearest to the aim.
+
+    On a tie, a move along an earlier axis comes first, and upward before downward.
+    """
     candidates = np.flatnonzero(untried)
     moves = places[candidates] - aim
     order = np.lexsort([*-moves.T[::-1], *-np.abs(moves.T[::-1]), (moves**2).sum(axis=1)])

@@ -17,9 +17,9 @@ from benchctl.experiment.trial import SplitInfo, Steps, Trial, TrialResult
 from benchctl.fpl import thresholds
 from benchctl.fpl.evaluate import OWN, Evaluation, FplSetting, has_features, round_numbers
 from benchctl.fpl.listing import METHODS
-from benchctl.klr.ranges import with_ranges
+from benchctl.klr.ranges import with_gamma, with_ranges
 from benchctl.methods.adapter import UserClassifier
-from benchctl.methods.contract import Classifier, Need, powers
+from benchctl.methods.contract import Classifier, Need
 from benchctl.methods.method import Method
 from benchctl.methods.resolve import Source
 from benchctl.methods.user_code import Code
@@ -132,13 +132,12 @@ class FplFamily(Family[FplOptions, FplSetting]):
             larger = [share for share in (0.05, 0.1, 0.2, 0.4, 0.8) if share > setting.tau]
             method = method.defaulting("tau_train", max(setting.tau, 0.4), [setting.tau, *larger])
         if not method.contract.follows_setting:
-            return with_ranges(method, trial.split.dataset)
+            return with_ranges(method, trial.split, bool(self.options.tune))
         if setting.kernel == "linear":
             return method.without(*{"gamma"} & method.contract.domains.keys())
         if "gamma" in method.accepts and has_features(method, setting):
             return method
-        gamma = 1 / trial.split.dataset.n_train_features
-        return method.defaulting("gamma", gamma, powers(4, -6, 4, gamma))
+        return with_gamma(method, trial.split, bool(self.options.tune))
 
     def _check(self, trial: FplTrial) -> None:
         split, setting, method = trial.split, trial.setting, trial.method.contract

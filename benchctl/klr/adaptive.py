@@ -23,6 +23,7 @@ from benchctl.options.domains import POSITIVE, one_of
 KERNELS = ["rbf", "laplace-l1", "laplace"]
 MAX_EXACT_ROWS, RANK = 20_000, 2048
 _MAX_USUAL_WIDTH = 1000
+_WARP_ROWS = 3000  # from which the columns' scales and weights are learnt
 _REMEMBERED = 8
 _warps: dict[str, Warp] = {}  # by the rows, since all candidates of a fold learn the same one
 
@@ -57,7 +58,7 @@ class AdaptiveKlr(Klr):
     def required_bytes(self, shape: Shape) -> Need:
         rank = self._rank(shape.n_rows)
         need = Klr(rank=rank).required_bytes(shape)
-        sample = 24 * min(shape.n_rows, 3000) * min(shape.width, shape.X_bytes // 8)
+        sample = 24 * min(shape.n_rows, _WARP_ROWS) * min(shape.width, shape.X_bytes // 8)
         return Need(
             need.n_bytes + shape.X_bytes + sample,
             footprint.ALTERNATIVES["nystrom" if rank else "primal"],
@@ -69,10 +70,8 @@ class AdaptiveKlr(Klr):
 
     def path(self, X: Matrix, y: Array, weights: Array | None) -> Any:
         weights = np.ones(len(y)) if weights is None else weights
-        with untimed():
-            from benchctl.klr.solvers.relevance import MOST_ROWS
 
-        sample = Copies.of(X, y, weights).first[:MOST_ROWS]
+        sample = Copies.of(X, y, weights).first[:_WARP_ROWS]
         warp = None if self.kernel == "rbf" else learn_warp(X[sample], y[sample])
         Z = warp(X) if warp else X
         kernel = Kernel(self.kernel, self.decay / _mean_distance(Z[sample], self.kernel))
@@ -93,7 +92,8 @@ class _WarpedPath:
 
 def learn_warp(X: Matrix, y: Array) -> Warp:
     """Tame each column's tails, and then weigh it."""
-    from benchctl.klr.solvers.relevance import column_weights
+    with untimed():
+        from benchctl.klr.solvers.relevance import column_weights
 
     if (warp := _warps.get(key := key_of(X, y))) is None:
         parts = [_tamed(dense(X[:, part])) for part in row_blocks(X.shape[1], X.shape[0])]

@@ -109,7 +109,7 @@ class AdaptiveKLR(Estimator):
         return min(candidates, key=lambda each: each.loss).params
 
     def predict_proba(self, X: Matrix) -> Array:
-        """Probabilities of `classes_`. `decision_function` is their log-odds."""
+        """Return the probabilities of `classes_`. `decision_function` gives their log-odds."""
         return probabilities(self.decision_function(X))
 
     def _scores(self, X: Matrix) -> Array:

@@ -43,7 +43,7 @@ class _KernelClassifier(Estimator):
         return Kernel(self.kernel, self._gamma(self.gamma, X, weights), self.degree, self.coef0)
 
     def predict_proba(self, X: Matrix) -> Array:
-        """Probabilities of `classes_`. `decision_function` is their log-odds."""
+        """Return the probabilities of `classes_`. `decision_function` gives their log-odds."""
         return probabilities(self.decision_function(X))
 
     def predict(self, X: Matrix) -> Array:
@@ -196,7 +196,7 @@ class PlattSVM(_KernelClassifier):
 
 
 def merged(X: Matrix, y: Array, weights: Array) -> tuple[Matrix, Array, Array]:
-    """One weighted row for each distinct (row, label), so that a weight equals a repetition."""
+    """Merge equal rows of one label into a weighted row, so that a weight equals a repetition."""
     first, inverse = distinct_rows(X)
     totals = np.bincount((k := n_classes(y)) * inverse + codes(y), weights)
     kept = np.flatnonzero(totals)

@@ -115,7 +115,7 @@ class Evaluation:
     def _on_svm_folds(
         self, stage: _Stage, tuning: Tuning, recipe: Recipe, final: jobs.FinalFit
     ) -> Steps[_Stage]:
-        """All calibrators share this one job of folds."""
+        """Calibrate the SVM on its folds. All calibrators share that one job."""
         n_folds, _, note = self._folds()
         final = replace(final, fitted=replace(final.fitted, seconds=0.0))  # no part of a cache key
         folds = job(jobs.svm_folds, recipe, self.training, n_folds, final)

@@ -87,10 +87,13 @@ class KlrFamily(Family[KlrOptions, KlrSetting]):
 
     def prepare(self, trial: KlrTrial) -> Method:
         class_weights(self.options.weight, trial.split.dataset, trial.split.y)
-        return with_ranges(trial.method, trial.split.dataset)
+        return with_ranges(trial.method, trial.split, bool(self.options.tune))
 
     def _base(self, trial: KlrTrial) -> Method:
-        """Rows that start from the baseline tune and fit exactly that, so the work is shared."""
+        """Return the method that is tuned and fitted first.
+
+        Rows that start from the baseline tune and fit exactly that, so the work is shared.
+        """
         if not trial.method.contract.starts_from:
             return trial.method
         is_in_libsvm = Kernel(trial.setting.kernel).is_in_libsvm

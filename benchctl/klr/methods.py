@@ -46,7 +46,7 @@ class SvmSigmoid(FastKernelSvm):
         return super().uses | {"baseline_rows"}
 
     def objection(self) -> None:
-        """Where our solver cannot fit the SVM, the baseline is LIBSVM."""
+        """Object to nothing: where our solver cannot fit the SVM, the baseline is LIBSVM."""
 
 
 @dataclass

@@ -45,7 +45,10 @@ def search_paths(
     search: Search,
     loss_of: Callable[[list[Array]], float],
 ) -> list[Candidate]:
-    """`loss_of` judges the folds' scores. Each fold keeps its solver's state between costs."""
+    """Search the grid, with one path of costs for each fold.
+
+    `loss_of` judges the folds' scores. Each fold keeps its solver's state between costs.
+    """
     (X, y, weights), paths = rows, dict[str, list[Any]]()
 
     def loss(params: dict[str, Any]) -> float:

@@ -17,8 +17,8 @@ from benchctl.base.timing import untimed
 from benchctl.methods.contract import Classifier, Scale
 from benchctl.methods.user_code import Code, dump_fitted, load_fitted
 from benchctl.model import Scorer
-from benchctl.model.scaling import MAX_DENSE_WIDTH
 from benchctl.numerics.classes import n_classes
+from benchctl.numerics.matrices import MAX_DENSE_WIDTH
 from benchctl.numerics.solution import Evidence
 
 _SUREST = 34.538776394910684  # the log-odds of a probability of 1 - 1e-15

@@ -43,7 +43,7 @@ def mean_of(arrays: Sequence[Array]) -> Array:
 
 
 def average(scorers: Sequence[Scorer]) -> Scorer:
-    """The mean score. Linear scorers become one."""
+    """Make a scorer of the mean score. Linear scorers become one."""
     linear = [each for each in scorers if isinstance(each, Expansion) and each.basis is None]
     if len(linear) < len(scorers):
         return Average(list(scorers)) if scorers[1:] else scorers[0]

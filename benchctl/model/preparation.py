@@ -10,8 +10,8 @@ from benchctl.base.arrays import Array, Matrix
 from benchctl.model.cells import Cells, Raw
 from benchctl.model.encoding import Encoding, joined_dense
 from benchctl.model.form import Form
-from benchctl.model.scaling import DENSIFYING, MAX_DENSE_WIDTH, Scaling, Spread
-from benchctl.numerics.matrices import dense, map_rows, row_blocks
+from benchctl.model.scaling import DENSIFYING, Scaling, Spread
+from benchctl.numerics.matrices import MAX_DENSE_WIDTH, dense, map_rows, row_blocks
 
 STANDARD_NUMBERS = "standard-numbers"  # `standard` on a table's numbers, and not its indicators
 _BLOCK_VALUES = 2**22  # in a block of new rows
@@ -57,7 +57,7 @@ class Preparation:
         return self.encoding.width
 
     def __call__(self, raw: Raw, rows: Array | slice) -> Matrix:
-        """The given rows of `raw`, encoded and scaled, in a matrix of their own."""
+        """Encode and scale the given rows of `raw`, in a matrix of their own."""
         if isinstance(rows, slice):
             n_rows = len(raw.numbers) if isinstance(raw, Cells) else raw.shape[0]
             rows = np.arange(*rows.indices(n_rows))

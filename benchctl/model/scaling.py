@@ -9,7 +9,6 @@ from scipy import sparse
 from benchctl.base.arrays import Array, Matrix
 from benchctl.numerics.matrices import dense
 
-MAX_DENSE_WIDTH = 1000
 DENSIFYING = ("standard", "minmax")
 
 _ROUNDING = 128 * np.finfo(float).eps  # a column that varies by less, for its size, is constant
@@ -27,7 +26,7 @@ class Spread:
 
     @classmethod
     def of(cls, X: Matrix, kind: str) -> "Spread":
-        """The moments, which only `standard` needs, come from the corrected two-pass sum."""
+        """Measure a block. The moments, for `standard`, come from the corrected two-pass sum."""
         low, high = (dense(extreme).ravel() for extreme in (X.min(axis=0), X.max(axis=0)))
         if kind != "standard":
             return cls(X.shape[0], low, high, None)
@@ -64,7 +63,7 @@ class Scaling:
         return cls(kind, origin, np.where(varies, unit, np.inf))
 
     def __call__(self, rows: Matrix) -> Matrix:
-        """The scaled rows. It may overwrite its argument."""
+        """Scale the rows, which may overwrite them."""
         if self.kind == "none":
             return rows
         if self.kind == "maxabs" and sparse.issparse(rows):
@@ -92,5 +91,8 @@ def _pooled(blocks: Sequence[Spread], peak: Array) -> tuple[Array, Array]:
 
 
 def _power_of_two(peak: Array) -> Array:
-    """Dividing by it is exact, and keeps the squares of tiny values from vanishing."""
+    """Round up to a power of two.
+
+    Dividing by it is exact, and keeps tiny squares from vanishing.
+    """
     return np.ldexp(1.0, np.frexp(np.maximum(peak, _SMALLEST))[1])

@@ -37,7 +37,7 @@ class Scored:
 
     @property
     def accepted(self) -> Array:
-        """Whether each row is predicted positive."""
+        """Tell whether each row is predicted positive."""
         return self.scores > self.threshold
 
     @property
@@ -46,7 +46,7 @@ class Scored:
 
     @property
     def actual(self) -> Array:
-        """Each row's class, as its place among the classes."""
+        """Return each row's class, as its place among the classes."""
         return codes(self.y)
 
     @property
@@ -55,7 +55,7 @@ class Scored:
 
     @property
     def forecast(self) -> tuple[Array, Array]:
-        """The log-odds of an event, and whether it came true.
+        """Return the log-odds of an event, and whether it came true.
 
         The event is the positive class; among many classes, that the predicted one is right.
         """

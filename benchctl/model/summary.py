@@ -70,7 +70,10 @@ def group_size(groups: Array | None) -> float:
 
 
 def _likeness(values: Array, cuts: Array, groups: Array) -> float:
-    """Groups multiply a share's variance by 1 + (size - 1) likeness (Kish's design effect)."""
+    """Bound the correlation between two rows of a group.
+
+    Groups multiply a share's variance by 1 + (size - 1) likeness (Kish's design effect).
+    """
     size, effect = group_size(groups), 0.0
     if size == 1 or (freedom := len(groups) / size - 1) < 1:
         return 1.0

@@ -32,7 +32,10 @@ class Trees:
     leaves: Array
 
     def __post_init__(self) -> None:
-        """The compiled walk trusts every index, and a stored model may have been edited."""
+        """Check every index.
+
+        The compiled walk trusts every index, and a stored model may have been edited.
+        """
         n_nodes, targets = len(self.feature), np.append(self.roots, self.children)
         is_sound = (
             self.children.shape == (n_nodes, 2)

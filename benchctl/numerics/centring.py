@@ -26,7 +26,10 @@ class Centring:
 
     @classmethod
     def of(cls, *parts: Matrix, far: float = _FAR) -> "Centring":
-        """For the rows of all `parts`. Only a column without zeros moves, so none fills in."""
+        """Find it for the rows of all `parts`.
+
+        Only a column without zeros moves, so none fills in.
+        """
         width, n_rows = parts[0].shape[1], sum(part.shape[0] for part in parts)
         counts = np.sum([_count_nonzero(part) for part in parts], axis=0)
         varies, origin = counts > 0, np.zeros(width)
@@ -53,7 +56,10 @@ class Centring:
         return wide
 
     def restore(self, solution: Solution, has_intercept: bool = False) -> Solution:
-        """The same scorer in the given columns. Without an intercept, all scores move alike."""
+        """Express the same scorer in the given columns.
+
+        Without an intercept, all scores move alike.
+        """
         coef = self.widened(solution.coef)
         moved = float(self.origin @ solution.coef) if has_intercept else 0.0
         return replace(solution, coef=coef, intercept=solution.intercept - moved)

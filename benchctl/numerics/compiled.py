@@ -69,7 +69,10 @@ def _compile(function: F, **flags: Any) -> F:
 
 
 def _refusing(function: F) -> F:
-    """As plain Python the loops would overflow their small integers, and give wrong values."""
+    """Replace the function by a refusal.
+
+    As plain Python the loops would overflow their small integers, and give wrong values.
+    """
 
     @wraps(function)
     def refuse(*_: Any, **__: Any) -> Any:
@@ -126,7 +129,7 @@ class _KeptCode(FunctionCache):
         return Path(self.cache_path, f"{self._impl.filename_base}.{key[:16]}.nbc")
 
     def _checksum(self, code: bytes) -> bytes:
-        """It fails if the file is damaged, or if what the code was made from has changed."""
+        """Hash the code with what it was made from, so that damage or an edit shows."""
         # Machine code holds the values of constants, also of those that come from other files.
         constants = sorted(each for each in self._globals.items() if type(each[1]) in (int, float))
         called = {

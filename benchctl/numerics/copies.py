@@ -17,7 +17,9 @@ class Copies:
 
     @classmethod
     def of(cls, X: Matrix, y: Array, weights: Array) -> "Copies":
-        """The merged rows are shuffled, so that ties between them break evenly.
+        """Merge the rows of weight above 0.
+
+        The merged rows are shuffled, so that ties between them break evenly.
 
         Their order is set by their values alone. So neither the order of the given rows, nor
         whether a row is repeated or weighted, changes a fit.
@@ -31,11 +33,14 @@ class Copies:
         return cls(used, place, first)
 
     def total(self, values: Array) -> Array:
-        """From a value for each given row to their sum for each merged row."""
+        """Sum a value of each given row over each merged row."""
         return np.bincount(self.place, values[self.used], len(self.first))
 
     def deal(self, beta: Array, is_free: Array, costs: Array) -> Array:
-        """beta for each given row. Copies fill up one by one, so few become support vectors."""
+        """Deal beta out to the given rows.
+
+        Copies fill up one by one, so few become support vectors.
+        """
         alpha = np.where(beta[self.place] != 0, costs[self.used], 0.0)
         shared = np.flatnonzero(is_free[self.place])
         shared = shared[np.argsort(self.place[shared], kind="stable")]

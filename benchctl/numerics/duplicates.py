@@ -11,7 +11,7 @@ _MAX_DRAWN_WIDTH = 2**22
 
 
 def distinct_rows(X: Matrix) -> tuple[Array, Array]:
-    """(first, inverse) with X[first][inverse] == X, in an order set by the rows' values alone.
+    """Find (first, inverse) with X[first][inverse] == X, in an order set by the values alone.
 
     `first` holds the earliest of each set of equal rows.
     """
@@ -55,7 +55,7 @@ def _differ(X: Matrix, rows: Array, others: Array) -> Array:
 
 
 def _contents(X: Matrix, row: int) -> list[tuple[int, float]]:
-    """The row's non-zeros with their columns, the same whether it is dense or sparse."""
+    """List the row's non-zeros with their columns, the same whether it is dense or sparse."""
     if sparse.issparse(X):
         stored = slice(X.indptr[row], X.indptr[row + 1])
         entries = sorted(zip(X.indices[stored].tolist(), X.data[stored].tolist()))

@@ -29,7 +29,7 @@ class Expansion:
 
     @classmethod
     def of(cls, kernel: Kernel, basis: Matrix, coef: Array, intercept: float) -> "Expansion":
-        """With a linear kernel's rows summed into one weight vector."""
+        """Make the expansion. A linear kernel's rows are summed into one weight vector."""
         if kernel.name == "linear":
             return cls(kernel, None, basis.T @ coef, intercept)
         return cls(kernel, basis, coef, intercept)

@@ -13,7 +13,7 @@ _MAX_DENSIFIED = 2**16  # entries; so small a matrix does not repay loading comp
 
 
 def weighted_gram(X: Matrix, weights: Array) -> Array:
-    """X' diag(weights) X as float64, for weights >= 0. Rows of weight zero cost nothing."""
+    """Compute X' diag(weights) X as float64, for weights >= 0. Rows of weight zero cost nothing."""
     if sparse.issparse(X) and X.shape[0] * X.shape[1] <= _MAX_DENSIFIED:
         X = X.toarray()
     if sparse.issparse(X):
@@ -39,7 +39,7 @@ def weighted_gram(X: Matrix, weights: Array) -> Array:
 
 
 def centred_gram(X: Matrix, weights: Array, centre: Array | None = None) -> Array:
-    """sum_i weights_i (x_i - c)(x_i - c)' without centring X; c is the weighted mean by default."""
+    """Sum weights_i (x_i - c)(x_i - c)' without centring X. By default c is the weighted mean."""
     total, first_moment = weights.sum(), X.T @ weights
     if centre is None:
         centre = first_moment / max(total, 1e-300)
@@ -48,7 +48,7 @@ def centred_gram(X: Matrix, weights: Array, centre: Array | None = None) -> Arra
 
 
 def inverse_of(hessian: Array) -> Callable[[Array], Array]:
-    """v -> hessian^-1 v. A matrix that rounding has left indefinite gets a heavier diagonal."""
+    """Return v -> hessian^-1 v. If rounding left the matrix indefinite, its diagonal is raised."""
     for damping in (0, 1e-12, 1e-9, 1e-6, 1e-3, 1, 1e6):
         damped = hessian.copy()
         damped.flat[:: len(damped) + 1] += damping * (np.abs(hessian.diagonal()) + 1e-300)

@@ -25,7 +25,7 @@ class SmoothHinge:
     smoothing: float
 
     def __call__(self, scores: Array) -> tuple[float, Array, Array]:
-        """The loss, and its first and second derivative in each score."""
+        """Return the loss, and its first and second derivative in each score."""
         slack, q = 1 - self.y * scores, self.shares(scores)
         value = self.weights @ (q * (slack + self.smoothing * (self.centre - q / 2)))
         curvature = np.where((q > 0) & (q < 1), self.weights / self.smoothing, 0.0)
@@ -35,7 +35,7 @@ class SmoothHinge:
         return np.clip(self.centre + (1 - self.y * scores) / self.smoothing, 0, 1)
 
     def best_intercept(self, scores: Array, start: float) -> float:
-        """The b that minimises the loss of scores + b: Newton's method, guarded by bisection.
+        """Find the b that minimises the loss of scores + b, by Newton's method with bisection.
 
         The slope is sum_i weights_i clip((b - kink_i) / smoothing, 0, 1) - the positives' weight.
         """

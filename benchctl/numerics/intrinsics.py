@@ -43,7 +43,7 @@ register_model(Lanes)(_LanesModel)
 
 @_intrinsic
 def load(_: Any, array: Any, start: Any) -> Any:
-    """The lanes that begin at array.flat[start]."""
+    """Load the lanes that begin at array.flat[start]."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.load(_address(context, builder, signature, arguments), align=4)
@@ -63,7 +63,7 @@ def store(_: Any, array: Any, start: Any, lanes: Any) -> Any:
 
 @_intrinsic
 def add(_: Any, lanes: Any, number: Any) -> Any:
-    """lanes + number."""
+    """Compute lanes + number."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.fadd(arguments[0], _spread(builder, arguments[1], arguments[0].type))
@@ -73,7 +73,7 @@ def add(_: Any, lanes: Any, number: Any) -> Any:
 
 @_intrinsic
 def add_times(_: Any, base: Any, number: Any, lanes: Any) -> Any:
-    """base + number * lanes."""
+    """Compute base + number * lanes."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return _add_times(builder, *arguments)
@@ -83,7 +83,7 @@ def add_times(_: Any, base: Any, number: Any, lanes: Any) -> Any:
 
 @_intrinsic
 def add_square(_: Any, base: Any, lanes: Any) -> Any:
-    """base + lanes^2."""
+    """Compute base + lanes^2."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return _multiply_add(builder, arguments[1], arguments[1], arguments[0])
@@ -93,7 +93,7 @@ def add_square(_: Any, base: Any, lanes: Any) -> Any:
 
 @_intrinsic
 def add_absolute(_: Any, base: Any, lanes: Any) -> Any:
-    """base + |lanes|."""
+    """Compute base + |lanes|."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.fadd(arguments[0], _of_each(builder, "fabs", arguments[1], lanes))
@@ -103,7 +103,7 @@ def add_absolute(_: Any, base: Any, lanes: Any) -> Any:
 
 @_intrinsic
 def root(_: Any, lanes: Any) -> Any:
-    """The square roots."""
+    """Take the square roots."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return _of_each(builder, "sqrt", arguments[0], lanes)
@@ -113,7 +113,7 @@ def root(_: Any, lanes: Any) -> Any:
 
 @_intrinsic
 def dot(_: Any, one: Any, other: Any) -> Any:
-    """The sum of one * other, folded in halves."""
+    """Sum one * other, by folding it in halves."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         terms = builder.fmul(*arguments, flags=["contract"])
@@ -131,7 +131,7 @@ def dot(_: Any, one: Any, other: Any) -> Any:
 
 @_intrinsic
 def exp2(_: Any, lanes: Any) -> Any:
-    """2^x for x up to about 0, as a polynomial in x - round(x) whose exponent gains round(x).
+    """Compute 2^x for x up to about 0, as a polynomial in x - round(x) times 2^round(x).
 
     A very low x, or NaN, gives a tiny positive number. The caller must not be `jit_sums`: the
     rounding adds and subtracts one large number, which reordering would cancel.
@@ -156,7 +156,7 @@ def exp2(_: Any, lanes: Any) -> Any:
 
 
 def row_times_columns(n_lanes: int, *, adds_hinge: bool) -> Callable[..., None]:
-    """f(indices, values, start, stop, matrix, b, out). For j < n_lanes, with
+    """Make f(indices, values, start, stop, matrix, b, out). For j < n_lanes, with
 
         score = sum of values[e] * matrix[indices[e], j], e in start:stop
 
@@ -221,7 +221,7 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
 
 @_intrinsic
 def trailing_zeros(_: Any, bits: Any) -> Any:
-    """The position of an integer's lowest set bit."""
+    """Find the position of an integer's lowest set bit."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.cttz(arguments[0], cgutils.false_bit)
@@ -230,14 +230,14 @@ def trailing_zeros(_: Any, bits: Any) -> Any:
 
 
 def _exp2_series(degree: int) -> list[float]:
-    """Taylor's series of 2^x, less its high Chebyshev terms on [-1/2, 1/2]."""
+    """Return Taylor's series of 2^x, less its high Chebyshev terms on [-1/2, 1/2]."""
     taylor = np.polynomial.Polynomial([math.log(2) ** k / math.factorial(k) for k in range(20)])
     shorter = taylor.convert(kind=np.polynomial.Chebyshev, domain=(-0.5, 0.5)).cutdeg(degree)
     return [float(c.real) for c in shorter.convert(kind=np.polynomial.Polynomial).coef]
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    """Of the lanes in the first argument, an array, that begin at the second."""
+    """Find the address of the lanes in the first argument, an array, that begin at the second."""
     kind = signature.args[0]
     first = builder.gep(
         context.make_array(kind)(context, builder, arguments[0]).data, [arguments[1]]
@@ -261,7 +261,7 @@ def _spread(builder: Any, number: Any, kind: Any) -> Any:
 
 
 def _multiply_add(builder: Any, one: Any, other: Any, base: Any) -> Any:
-    """Fused where the machine can."""
+    """Multiply and add, in one fused step where the machine can."""
     return builder.fadd(base, builder.fmul(one, other, flags=["contract"]), flags=["contract"])
 
 

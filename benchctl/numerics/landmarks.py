@@ -15,7 +15,7 @@ _ROUNDING = 1e-13
 
 
 def pivoted_whitener(K: Array, tolerance: float) -> tuple[Array, Array]:
-    """Pivots p that span K up to `tolerance`, and the lower-triangular R^-1 with K[p, p] = R R'."""
+    """Find pivots p that span K up to `tolerance`, and the triangular R^-1 with K[p, p] = R R'."""
     from scipy.linalg import lapack
 
     if not K.diagonal().max() > tolerance:
@@ -26,7 +26,7 @@ def pivoted_whitener(K: Array, tolerance: float) -> tuple[Array, Array]:
 
 
 def draw_rows(X: Matrix, rank: int, rng: np.random.Generator) -> Matrix:
-    """`rank` rows drawn uniformly, or all of them."""
+    """Draw `rank` rows uniformly, or take all of them."""
     return X[np.sort(rng.choice(X.shape[0], min(rank, X.shape[0]), replace=False))]
 
 
@@ -38,12 +38,12 @@ class Landmarks:
 
     @classmethod
     def draw(cls, kernel: Kernel, X: Matrix, rank: int, rng: np.random.Generator) -> "Landmarks":
-        """At most `rank` rows, drawn uniformly, less those that the others already span."""
+        """Draw at most `rank` rows uniformly, and drop those that the others already span."""
         return cls.spanning(kernel, draw_rows(X, rank, rng))
 
     @classmethod
     def spanning(cls, kernel: Kernel, Z: Matrix, tolerance: float = TOLERANCE) -> "Landmarks":
-        """Copies of enough rows of Z to give its kernel matrix up to a relative `tolerance`."""
+        """Copy enough rows of Z to give its kernel matrix up to a relative `tolerance`."""
         rows = Rows64.of(kernel, Z)
         K = rows.block(rows)
         largest = K.diagonal().max()
@@ -59,7 +59,7 @@ class Landmarks:
         return cls(kernel, Z[kept], whitener)
 
     def transform(self, X: Matrix) -> Array:
-        """Each row's features in float64, whatever the other rows."""
+        """Compute each row's features in float64, whatever the other rows."""
         landmarks = exact_rows(self.kernel, self.Z, X.shape[0])
         features = np.empty((X.shape[0], len(landmarks)))
 

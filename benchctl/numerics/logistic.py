@@ -26,7 +26,7 @@ class LogisticLoss:
         return LogisticLoss(self.pos[rows], self.neg[rows])
 
     def __call__(self, scores: Array) -> tuple[float, Array, Array]:
-        """The loss, and its first and second derivative in each score."""
+        """Return the loss, and its first and second derivative in each score."""
         p, q, small = _probabilities(scores)
         cost = self.cost
         linear = self.neg @ np.maximum(scores, 0) - self.pos @ np.minimum(scores, 0)
@@ -39,11 +39,11 @@ class LogisticLoss:
 
     @property
     def log_odds(self) -> float:
-        """The best constant score."""
+        """Find the best constant score."""
         return float(np.log(self.pos.sum() / self.neg.sum()))
 
     def best_intercept(self, scores: Array, start: float) -> float:
-        """The b that minimises the loss of scores + b: Newton's method, guarded by bisection."""
+        """Find the b that minimises the loss of scores + b, by Newton's method with bisection."""
         b, low, high, reach = start, -np.inf, np.inf, 1.0
         cost = self.cost
         for _ in range(200):
@@ -59,7 +59,7 @@ class LogisticLoss:
 
 
 def _probabilities(scores: Array) -> tuple[Array, Array, Array]:
-    """sigmoid(f), sigmoid(-f) and exp(-|f|), each to full relative precision."""
+    """Compute sigmoid(f), sigmoid(-f) and exp(-|f|), each to full relative precision."""
     up, down = np.exp(np.minimum(scores, 0)), np.exp(np.minimum(-scores, 0))
     total = up + down  # one of the two is 1
     return up / total, down / total, up * down

@@ -11,6 +11,7 @@ from benchctl.numerics.threads import map_blocks
 
 R = TypeVar("R")
 
+MAX_DENSE_WIDTH = 1000  # wider sparse rows are never made dense unasked
 _BLOCK_VALUES = 2**16  # what stays in the processor's cache
 _THREAD_VALUES = 2**18  # what also repays handing it to a thread
 _ODD = np.uint64(0x9E3779B97F4A7C15)  # 2^64 over the golden ratio
@@ -35,7 +36,7 @@ def values_of(X: Matrix) -> Array:
 
 
 def magnitude(values: Array) -> float:
-    """The largest absolute value, gaps aside."""
+    """Find the largest absolute value, gaps aside."""
 
     def of_rows(rows: slice) -> float:
         high, low = (each.reduce(values[rows], None, initial=0) for each in (np.fmax, np.fmin))
@@ -59,7 +60,7 @@ def stored_per_row(X: Matrix) -> int:
 
 
 def row_is_binary(X: Matrix) -> Array:
-    """Whether each row holds only 0, 1 and gaps. A sparse X stores no zeros."""
+    """Tell whether each row holds only 0, 1 and gaps. A sparse X stores no zeros."""
     if not sparse.issparse(X):
 
         def of_rows(rows: slice) -> Array:
@@ -133,13 +134,13 @@ def _mixed(values: Array, keys: Array) -> Array:
 
 
 def codes_by_appearance(values: Array) -> Array:
-    """0 for the first value and its equals, 1 for the next distinct one, and so on."""
+    """Number the distinct values from 0, in the order in which they first appear."""
     _, first, inverse = np.unique(values, return_index=True, return_inverse=True)
     return np.argsort(np.argsort(first))[inverse].astype(np.int64)
 
 
 def copy_codes(hashes: Array) -> Array | None:
-    """A code shared by rows with equal hashes, or None if all differ."""
+    """Give rows with equal hashes one code, or return None if all differ."""
     return None if np.diff(np.sort(hashes)).all() else codes_by_appearance(hashes)
 
 
@@ -160,12 +161,12 @@ def take_columns(X: Matrix, columns: Array) -> Matrix:
 
 
 def last_in_use(X: Matrix) -> int:
-    """The width that these rows would have as a LIBSVM file."""
+    """Find the width that these rows would have as a LIBSVM file."""
     return int(columns_in_use(X).max(initial=0)) + 1
 
 
 def first_row(X: Matrix, is_marked: Array) -> int:
-    """The row of the first marked one among `values_of(X)`."""
+    """Find the row of the first marked one among `values_of(X)`."""
     entry = int(np.argmax(is_marked))
     if sparse.issparse(X):
         return int(np.searchsorted(X.indptr, entry, side="right")) - 1

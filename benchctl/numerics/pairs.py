@@ -44,7 +44,7 @@ class Pairs:
 
     @property
     def dual_coef(self) -> Array:
-        """The weights as LIBSVM lays them out: signed, and without a vector's own class."""
+        """Lay out the weights as LIBSVM does: signed, and without a vector's own class."""
         k = len(self.counts)
         is_later = np.arange(k - 1) >= np.repeat(np.arange(k), self.counts)[:, None]
         return np.where(is_later, self.alpha[:, 1:], -self.alpha[:, :-1])

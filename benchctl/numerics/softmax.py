@@ -48,8 +48,9 @@ class SoftmaxLoss:
         )
 
     def _newton_step(self, p: Array, slope: Array) -> Array:
+        """Solve for the intercepts. The damping outweighs rounding where a class has no chance."""
         weighted = p * self.cost[:, None]
-        hessian = np.diag((self.cost @ p) * (1 + 1e-12) + 1e-12) - weighted.T @ p
+        hessian = np.diag(self.cost @ p + 1e-12 * self.cost.sum()) - weighted.T @ p
         return -np.linalg.solve(hessian + hessian.diagonal().mean() / len(slope), slope)
 
     def best_intercepts(self, scores: Array, start: Array) -> tuple[Array, float, Array]:

@@ -8,7 +8,7 @@ from benchctl.numerics.compiled import jit
 
 @jit
 def half_gram(indptr: Array, indices: Array, data: Array, weights: Array, d: int) -> Array:
-    """Each pair of a row's entries counts once, on one side of the diagonal."""
+    """Sum half of the Gram matrix, with each pair of entries on one side of the diagonal."""
     half = np.zeros((d, d))
     for i, weight in enumerate(weights):
         if weight != 0:

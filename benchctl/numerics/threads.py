@@ -30,7 +30,7 @@ def _libraries() -> Any:
 
 
 def allowed_threads(libraries: list[dict[str, Any]]) -> int:
-    """As many as BLAS may use, from threadpoolctl's list of the loaded libraries.
+    """Count the threads that BLAS may use, from threadpoolctl's list of the loaded libraries.
 
     It cannot see Apple's Accelerate. There the limit is Accelerate's own variable, else OpenMP's
     limit, else the number of cores.
@@ -72,7 +72,7 @@ def own_threads(n_threads: int) -> Iterator[None]:
 
 
 def map_blocks(function: Callable[[T], R], blocks: Iterable[T]) -> Iterator[R]:
-    """The results in order. Only a few wait at a time, so memory does not grow with the blocks."""
+    """Yield the results in order. Only a few wait at a time, so memory does not grow with them."""
     blocks, threads = list(blocks), _pool.get()
     if threads is None or len(blocks) == 1:
         yield from map(function, blocks)

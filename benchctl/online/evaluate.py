@@ -167,7 +167,10 @@ class Evaluation:
         return self.split.scored(scores, y=y, row_losses=row_losses, estimates_y=is_squared)
 
     def _batch(self) -> Steps[TrialResult]:
-        """With C = 1 / (kappa n), it has the online objective but for its bias and the ball."""
+        """Fit the batch SVM on the same rows.
+
+        With C = 1 / (kappa n), it has the online objective but for its bias and the ball.
+        """
         svm, problem = self.method.contract, self.game.problem
         n_rows = min(svm.row_limit or self._n_train, self._n_train)
         cost = 1 / (problem.kappa * n_rows) if problem.kappa else 1.0

@@ -88,6 +88,7 @@ class OnlineFamily(Family[OnlineOptions, OnlineSetting]):
         self._settings.check(setting, split)
         need = "faults" if setting.faults else "directed" if setting.directed else None
         names = [e.name for e in METHODS if need and self._traits(e.name).stands_in == need]
+        names = [name for name in names if name not in self.options.leave_out]
         for name in super().usual(split, setting):
             if objection := self.objection(self.builtin(name, split, setting), split, setting):
                 log.warning("%s is left out: %s", name, objection)
@@ -112,7 +113,10 @@ class OnlineFamily(Family[OnlineOptions, OnlineSetting]):
         return self.resolve(name).method().contract.traits
 
     def configured(self, method: Method, split: SplitInfo, setting: OnlineSetting) -> Method:
-        """An update rule learns of the setting through `loss` and `net` alone."""
+        """Pass a batch method its options.
+
+        An update rule learns of the setting through `loss` and `net` alone.
+        """
         is_regression = not split.dataset.classes
         return method.given(
             baseline_rows=baseline_rows(self.options, len(split.y)), regression=is_regression

@@ -21,12 +21,12 @@ _add_hinge_of_half = row_times_columns(_LANES // 2, adds_hinge=True)
 
 
 def choose_judges(n_nodes: int, rng: np.random.Generator) -> Array:
-    """Every node or, beyond MAX_JUDGES, a sample, whose worst regret is a lower bound."""
+    """Choose every node or, beyond MAX_JUDGES, a sample, whose worst regret is a lower bound."""
     return np.sort(rng.permutation(n_nodes)[:MAX_JUDGES])
 
 
 def workspace(width: int) -> Array:
-    """For `charge_transposed`. Its rows start on cache lines, as split loads are slow."""
+    """Make room for `charge_transposed`. Its rows start on cache lines, as split loads are slow."""
     floats = np.zeros((width + 3) * _LANES)
     start = -floats.ctypes.data % 64 // 8
     return floats[start : start + (width + 2) * _LANES].reshape(-1, _LANES)
@@ -87,7 +87,7 @@ def charge_directly(
     ledger: Array,
     space: Array,
 ) -> None:
-    """For the round samples[at : at + n], in which row 0 of w is node `first`."""
+    """Charge the round samples[at : at + n], judge by judge. Row 0 of w is node `first`."""
     _charge_own(samples[at + first :], n, indices, values, kind, kappa, w, ledger)
     for judge in judges:
         x = w[judge]
@@ -124,7 +124,7 @@ def charge_transposed(
     ledger: Array,
     space: Array,
 ) -> None:
-    """The same sums, for _LANES judges at once."""
+    """Charge the same sums as `charge_directly`, for _LANES judges at once."""
     _charge_own(samples[at + first :], n, indices, values, kind, kappa, w, ledger)
     columns, scores, totals = space[:-2], space[-2], space[-1]
     for start in range(0, len(judges), _LANES):

@@ -109,7 +109,7 @@ def _apply(
 
 @jit_bare
 def _arithmetic(code: int, a: Array, b: Array, number: float, reverse: Array, out: Array) -> None:
-    """`a` may be one row, which stands for all. A factor `b` is a column."""
+    """Apply an operation row by row. One row `a` stands for all, and a factor `b` is a column."""
     for i in range(len(a) if code == SUM else len(out)):
         x = a[reverse[i] if code == ACROSS else min(i, len(a) - 1)]
         z, u = b[min(i, len(b) - 1)], out[min(i, len(out) - 1)]

@@ -117,7 +117,10 @@ def _check_size(size: float, loss: Loss) -> None:
 
 
 def _bandit(step: Step, loss: Loss, queries: int, charge: Charge, ledger: Array) -> Step:
-    """Both regrets charge the queried points, as their mean, and never the centre."""
+    """Wrap a bandit method's step.
+
+    Both regrets charge the queried points, as their mean, and never the centre.
+    """
     n_calls = 0
 
     def played(points: list[Array]) -> Array:
@@ -150,7 +153,7 @@ def stepper(method: Any, game: Game) -> Step:
         return method.step(t, w, loss, net)
 
     def faulty(t: int, w: Array, loss: Any, net: Network) -> Array:
-        """A sleeping node discards its sample."""
+        """Step as usual, but let a sleeping node discard its sample."""
         following = _conformed(changing(t, w.copy(), loss, net), w.shape)
         return np.where(net.awake, following, w)
 
@@ -165,7 +168,10 @@ def _conformed(w: Any, shape: tuple[int, ...]) -> Array:
 
 
 def _audit(t: int, w: Array, ledger: Array, transport: Transport) -> tuple[Array, Array]:
-    """All nodes' sums. An overflow passes through huge values first, and a stray NaN does not."""
+    """Gather all nodes' sums.
+
+    An overflow passes through huge values first; a stray NaN does not.
+    """
     np.einsum("ij,ij->i", w, w, out=ledger[regret.LATEST])
     own, judged, peaks, norms = everyone = transport.gather(ledger.T).T
     if not everyone.max() <= DIVERGED_ABOVE:

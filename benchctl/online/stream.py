@@ -30,7 +30,10 @@ class Dealing:
         return self.rounds or n_rows // self.n_nodes * self.epochs
 
     def checkpoints(self, n_rows: int) -> list[int]:
-        """Most learning is early, unless the best model drifts."""
+        """Choose the rounds that are measured.
+
+        Most learning is early, unless the best model drifts.
+        """
         last = self.n_rounds(n_rows)
         if self.window:
             spaced = np.ceil(np.arange(1, N_CHECKPOINTS + 1) * last / N_CHECKPOINTS)
@@ -39,7 +42,9 @@ class Dealing:
         return np.unique(spaced.astype(int)).tolist()
 
     def for_tuning(self, n_rows: int, most_samples: int) -> "Dealing":
-        """To deal with another seed. An ordered stream keeps its drift: no row changes round.
+        """Make the stream for tuning, to deal with another seed.
+
+        In an ordered one, rows keep their round.
 
         A long shuffled stream is cut short, which leaves a fair sample of it.
         """
@@ -49,14 +54,14 @@ class Dealing:
         return replace(self, rounds=most) if most < self.n_rounds(n_rows) else self
 
     def deal(self, y: Array, seed: int) -> Iterator[Array]:
-        """For each epoch, its rows as (rounds, nodes)."""
+        """Yield each epoch's rows as (rounds, nodes)."""
         rng, per_epoch = stream(seed, "order"), len(y) // self.n_nodes
         for n_left in range(self.n_rounds(len(y)), 0, -max(per_epoch, 1)):
             order = rng.permutation(len(y)) if self.shuffle else np.arange(len(y))
             yield self._share_out(order[: per_epoch * self.n_nodes], y, seed, rng)[:n_left]
 
     def n_repeated(self, y: Array, seed: int) -> int:
-        """How many samples are a row that was dealt before."""
+        """Count the samples that repeat a row which was dealt before."""
         is_seen = np.zeros(len(y), bool)
         for rows in self.deal(y, seed):
             is_seen[rows] = True
@@ -74,7 +79,7 @@ class Dealing:
 
 
 def _beta_logits(alpha: float, n_nodes: int, rng: np.random.Generator) -> Array:
-    """logit(p) for p ~ Beta(alpha, alpha), which is the log of a ratio of Gamma(alpha) draws.
+    """Draw logit(p) for p ~ Beta(alpha, alpha), as the log of a ratio of Gamma(alpha) draws.
 
     Those underflow at a small alpha, so each is drawn as Gamma(alpha + 1) uniform^(1 / alpha).
     """
@@ -85,7 +90,7 @@ def _beta_logits(alpha: float, n_nodes: int, rng: np.random.Generator) -> Array:
 
 
 def _skewed(rows: Array, is_positive: Array, logits: Array, rng: np.random.Generator) -> Array:
-    """The rows as (rounds, nodes), each node with its quota of positives in random rounds."""
+    """Deal the rows as (rounds, nodes), each node with its quota of positives in random rounds."""
     n_rounds = len(rows) // len(logits)
     quotas = positive_quotas(logits, n_rounds, int(is_positive.sum()))
     takes_positive = rng.permuted(np.arange(n_rounds)[:, None] < quotas, axis=0)
@@ -95,7 +100,7 @@ def _skewed(rows: Array, is_positive: Array, logits: Array, rng: np.random.Gener
 
 
 def positive_quotas(logits: Array, n_rounds: int, n_positives: int) -> Array:
-    """Each node's positives: n_rounds sigmoid(logit + shift), shifted until they are all dealt.
+    """Give each node n_rounds sigmoid(logit + shift) positives, shifted until all are dealt.
 
     Rounding gives what is left over to the largest fractions.
     """
@@ -114,7 +119,7 @@ def positive_quotas(logits: Array, n_rounds: int, n_positives: int) -> Array:
 
 
 def design(X: Matrix, intercept: bool) -> Matrix:
-    """X as CSR, with a last column of ones for an intercept."""
+    """Return X as CSR, with a last column of ones for an intercept."""
     X = sparse.csr_matrix(X)
     if not intercept:
         return X

@@ -31,7 +31,7 @@ class KlrOptions(Options):
     gamma: tuple[float, ...] = option(
         (),
         POSITIVE,
-        "Fix gamma; else it is tuned from 1/features.",
+        "Fix gamma; else it is tuned, usually from 1/features.",
         "G",
         "-g",
         is_bare_if_single=True,

@@ -42,7 +42,7 @@ def family_of(name: str, options: Options, *more: Any) -> AnyFamily:
 def run(request: Request) -> Results:
     """With network="mpi", every rank calls it; those but the first get empty tables."""
     if getattr(request.options, "network", None) != "mpi":
-        return _run(request, _engine(request.options))
+        return _run(request, engine_for(request.options))
     from benchctl.online.network import mpi
 
     if mpi.world().rank == 0:
@@ -52,7 +52,7 @@ def run(request: Request) -> Results:
     return Results(pd.DataFrame(), pd.DataFrame(), pd.DataFrame(), {})
 
 
-def _engine(options: Options) -> Engine:
+def engine_for(options: Options) -> Engine:
     if not options.scheduler or options.dry_run:
         return LocalEngine()
     from benchctl.experiment.cluster import DaskEngine

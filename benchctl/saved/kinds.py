@@ -1,5 +1,6 @@
 """List the parts that a saved model may be made of, by the names that its file gives them."""
 
+from benchctl.base.packing import pack
 from benchctl.methods.adapter import AgainstTheRest, PickledScorer
 from benchctl.methods.plugin import Plugin
 from benchctl.model import Average, Model, Sigmoid
@@ -49,3 +50,10 @@ KINDS: dict[str, type] = {
     "warped": Warped,
 }
 RUNS_CODE = (PickledScorer, Plugin)  # so they are built only for a user who trusts the folder
+
+
+def runs_code(model: Model) -> bool:
+    """Tell whether any part of the model is a user's code, which no export can hold."""
+    parts: list[type] = []
+    pack(model, lambda kind: str(parts.append(kind)))
+    return any(kind in RUNS_CODE for kind in parts)

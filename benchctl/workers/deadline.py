@@ -56,5 +56,8 @@ def _tell_command(seconds: float | None) -> None:
 
 
 def _set_alarm(seconds: float | None) -> None:
-    """An MPI rank runs its jobs itself, and has nobody to tell."""
+    """Set an alarm in this process.
+
+    An MPI rank runs its jobs itself, and has nobody to tell.
+    """
     signal.setitimer(signal.ITIMER_REAL, seconds or 0)

@@ -165,7 +165,7 @@ class _Server:
 
 
 def _prctl(option: int, value: int) -> bool:
-    """Whether Linux took the setting."""
+    """Change a setting of this process, and tell whether Linux took it."""
     return sys.platform == "linux" and not ctypes.CDLL(None).prctl(option, value, 0, 0, 0)
 
 

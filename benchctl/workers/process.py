@@ -144,7 +144,10 @@ class ForkServer:
 
 
 def _search_path() -> list[str]:
-    """An entry that is no path stays as it is, since an editable install may put one there."""
+    """List `sys.path` with absolute paths.
+
+    An entry that is no path stays as it is, since an editable install may put one there.
+    """
     return [os.path.abspath(each) if os.path.exists(each or ".") else each for each in sys.path]
 
 
@@ -170,7 +173,7 @@ class Process:
         self._is_stopped = False
 
     def call(self, function: Callable[..., T], *arguments: Any, files: Sequence[int] = ()) -> T:
-        """`function(*arguments, *files)` in the worker. Raises WorkerError or TimeoutError."""
+        """Call `function(*arguments, *files)` there, or raise WorkerError or TimeoutError."""
         with self._in_use:
             calls, life = self._connect()
             try:
@@ -225,7 +228,7 @@ class Process:
 
 
 def _shut(connection: Connection, direction: int) -> None:
-    """Unlike closing it, this wakes another thread that waits on it."""
+    """Shut the connection down. Unlike closing it, that wakes another thread that waits on it."""
     with suppress(OSError), socket.socket(fileno=os.dup(connection.fileno())) as end:
         end.setblocking(True)  # whatever default timeout the program has set
         end.shutdown(direction)
@@ -239,7 +242,10 @@ def _answer(calls: Connection, life: Connection) -> Any:
 
 
 def _next_message(calls: Connection, life: Connection, deadline: float | None) -> Any:
-    """The worker's children may hold `calls` open, so its death shows on `life`."""
+    """Wait for the worker's next message.
+
+    The worker's children may hold `calls` open, so its death shows on `life`.
+    """
     ready = wait([calls, life], deadline and min(deadline - time.monotonic(), _LONGEST_WAIT))
     if calls in ready:
         return calls.recv()

@@ -23,7 +23,7 @@ Data: TypeAlias = tuple[Any, Any] | SharedFile  # a data set and its raw rows
 
 
 def load(data: Data) -> tuple[Any, Any]:
-    """SharedFile arrays are mapped, not read, and a change to one stays in this copy."""
+    """Open the data. A file's arrays are mapped, and a change to one stays in this copy."""
     if not isinstance(data, SharedFile):
         return data
     memory = memoryview(mmap.mmap(data.descriptor, 0, access=mmap.ACCESS_COPY))
@@ -36,7 +36,7 @@ class SharedData:
         self._file: IO[bytes] | None = None
 
     def add(self, data: tuple[Any, Any]) -> Data:
-        """Without room for the file, the data stays as it is and goes with every task."""
+        """Store the data. Without room for the file, it stays as it is and goes with every task."""
         buffers: list[pickle.PickleBuffer] = []
         pickled = pickle.dumps(data, protocol=5, buffer_callback=buffers.append)
         with suppress(OSError):

@@ -16,7 +16,7 @@ import pytest
 import benchctl
 from benchctl import InputError, run_fpl, run_klr, run_online
 from benchctl.options import OPTIONS
-from tests.support import BENCHCTL, ROOT, blobs, invoke, shell, write_rows
+from tests.support import BENCHCTL, ROOT, blobs, invoke, shell, write_rows, write_toy
 
 COMMON = """dataset method spec repeat seed status message params scale positive n_train n_test
     error log10_error n_iter fit_seconds tune_seconds threads cached"""
@@ -217,3 +217,23 @@ def test_progress_shows_on_a_terminal_and_not_in_a_pipe(toy):
 
 def test_the_public_names_load():
     assert all(getattr(benchctl, name) for name in benchctl.__all__)
+
+
+@pytest.mark.slow
+def test_a_method_that_walks_a_set_gives_one_result_and_cannot_write_to_the_table():
+    Path("mine.py").write_text(
+        "class Mine:\n"
+        "    def fit(self, X, y):\n"
+        "        print('chatter')\n"
+        "        self.w = [float(word) for word in set(map(str, range(X.shape[1])))]\n"
+        "    def decision_function(self, X):\n"
+        "        return X @ self.w\n"
+    )
+    words, losses = ["klr", write_toy("toy"), "--method", "mine.py:Mine", "--no-baseline"], set()
+    for seed in ("1", "2", "random"):
+        environment = os.environ | {"PYTHONHASHSEED": seed}
+        ended = shell(*words, "--fresh", "--no-plots", "--out", "out", env=environment)
+        assert "chatter" in ended.stderr
+        assert "chatter" not in ended.stdout
+        losses.add(pd.read_csv("out/results.csv").log_loss.item())
+    assert len(losses) == 1

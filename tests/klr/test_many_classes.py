@@ -22,9 +22,16 @@ from benchctl import (
     run_klr,
 )
 from benchctl.data.splitter import GroupSplitter, Splitter, TimeSplitter, stratified_sample
+from benchctl.klr.pair_folds import pair_folds
+from benchctl.methods.baseline import LibSvm
 from benchctl.metrics.metric import METRICS
 from benchctl.model.scored import Scored
-from benchctl.numerics.pairs import couple
+from benchctl.numerics.kernels import Kernel
+from benchctl.numerics.kernels.product import KernelOperator
+from benchctl.numerics.kernels.rows import fastest_rows
+from benchctl.numerics.pairs import couple, square
+from benchctl.numerics.softmax import SoftmaxLoss
+from benchctl.numerics.svm.one_against_one import fit_pairs
 from tests.support import by_spec, invoke, real, traced_peak, write_code, write_rows
 
 QUICK = {"tune": 0, "plots": False}
@@ -301,3 +308,67 @@ def test_the_figures_of_many_classes_are_drawn():
     write_rows("rows", *clouds())
     assert invoke(*["klr", "rows", "--method", "klr", "--tune", "0", "--out", "run"]).exit_code == 0
     assert {"confusion.png", "reliability.png"} <= {path.name for path in Path("run").iterdir()}
+
+
+def test_intercepts_recover_where_some_classes_have_no_chance():
+    y = np.arange(4000) % 4
+    loss, scores = SoftmaxLoss(y, np.full(4000, 1e4)), np.tile([0.0, 0, -150, -150], (4000, 1))
+    assert_allclose(loss.best_intercepts(scores, np.zeros(4))[2], 0.25, atol=1e-6)
+
+
+def texts(n_classes, n_rows=360, width=40_000):
+    """Each row has 12 words of its class's 30, and 8 of all."""
+    rng, y = np.random.default_rng(0), np.arange(n_rows) % (n_classes + 2) % n_classes
+    words = np.hstack(
+        [
+            30 * y[:, None] + rng.integers(30, size=(n_rows, 12)),
+            rng.integers(width, size=(n_rows, 8)),
+        ]
+    )
+    entries = (np.ones(words.size), (np.repeat(np.arange(n_rows), 20), words.ravel()))
+    return (sparse.csr_matrix(entries, (n_rows, width)) > 0).astype(float), y
+
+
+@pytest.mark.parametrize("positive", [None, 0])
+def test_tuning_finds_an_svm_for_very_sparse_rows(positive):
+    found = run_klr(texts(5), method="libsvm", positive=positive, tune=4, plots=False)
+    assert found.results.error.item() < 0.05
+
+
+def test_libsvms_candidates_have_the_scores_of_its_own_fit():
+    (X, y), fits = clouds(distance=0.7), [LibSvm(4.0, 0.3), LibSvm(4.0, 0.3)]
+    fits[0].is_candidate = True
+    for each in fits:
+        each.fit(X, y.astype(float))
+    assert_allclose(*(each.scorer_.margins(X, y) for each in fits), atol=5e-3)
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "linear", "sigmoid"])
+def test_a_folds_margins_are_those_of_svc_on_its_rows(kernel):
+    X, y = clouds(distance=0.7)
+    X, y = np.vstack([X, X[:40]]) + (kernel == "linear") * 50, np.append(y, y[:40]).astype(float)
+    svm, folds = LibSvm(2.0, 0.1, kernel), Splitter(y).inner_folds(3, np.random.default_rng(0))
+    svm.fit(X, y)
+    for part, (kept, held) in zip(pair_folds(svm, X, y, np.ones(len(y)), folds, 2**30), folds):
+        svc = SVC(C=2, gamma=0.1, kernel=kernel, decision_function_shape="ovo").fit(
+            X[kept], y[kept]
+        )
+        scores = svc.decision_function(X[held])
+        expected = square(scores, -scores)[np.arange(len(held)), y[held].astype(int)]
+        assert_allclose(part.margins, expected, atol=0.08)
+
+
+def test_kept_kernel_values_change_no_digit_of_a_product():
+    X, y = clouds(sizes=(900, 700))
+    rows, V = fastest_rows(Kernel("rbf", 0.1), X), np.column_stack([y, X])
+    keeping = KernelOperator(rows, 4 * 2**20)
+    for _ in range(2):
+        assert_array_equal(keeping(V), KernelOperator(rows)(V))
+    assert_allclose(keeping(V), rbf_kernel(X, gamma=0.1) @ V, rtol=1e-4, atol=1e-3)
+
+
+def test_folds_converge_on_a_pair_that_is_larger_than_one_block():
+    X, y = clouds(sizes=(1400, 1400, 100), distance=0.1)
+    without = [np.arange(len(y)) % 5 == 0]
+    fits = fit_pairs(X, y, np.ones(len(y)), Kernel("rbf", 1e-3), 256, 2**32, 0.01, without=without)
+    assert all(each.converged.all() for each in fits)

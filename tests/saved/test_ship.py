@@ -129,6 +129,7 @@ def test_a_users_method_needs_trust_and_not_its_file(toy):
     run_klr(toy, **LOGISTIC | {"method": "own=mine.py:Mine", "tune": 2})
     Path("mine.py").unlink()
     assert_refused(invoke("refit", "run", "--out", "new"), "--trust")
+    assert "benchctl predict" in invoke("refit", "run", "--out", "hinted", "--trust").stderr
     new = refit("run", "new", trust=True).threshold(blobs(seed=1), 0.1, "cut").refit("again")
     assert new.explain(blobs(seed=2)).importance.column[0] == "1"
     assert "error" in table(invoke("evaluate", "again", write_toy("b", seed=3), "--trust")).index

@@ -70,7 +70,7 @@ def whereabouts(entry: Entry) -> str:
 
 
 def locate(name: str, *, progress: bool = False) -> list[Path]:
-    """The training file of a named set and its test file if any, downloaded if need be."""
+    """Find a named set's training file and any test file, and download them if need be."""
     entry = catalog().get(name)
     if entry is None:
         train = find_file(name) if Path(name).name == name else None
@@ -94,7 +94,7 @@ def locate(name: str, *, progress: bool = False) -> list[Path]:
 
 
 def fetch_all(name: str) -> list[Path]:
-    """As `locate`, but an optional test file is downloaded too."""
+    """Do what `locate` does, and download an optional test file too."""
     if (entry := catalog().get(name)) is None:
         return locate(name)
     return [_obtain(remote, progress=True) for remote in (entry.train, entry.test) if remote]

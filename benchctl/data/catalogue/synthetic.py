@@ -17,7 +17,7 @@ _DRIFT_WIDTH, _DRIFT_RADIUS, _DRIFT_TEST_ROWS = 10, 3.0, 1000
 
 
 def generate(entry: Entry, real_targets: bool = False) -> list[Part]:
-    """The training and test rows of a synthetic catalogue entry."""
+    """Generate the training and test rows of a synthetic catalogue entry."""
     assert entry.test is not None
     width, parts = entry.train.features, (entry.train, entry.test)
     if entry.name == DRIFT:
@@ -50,7 +50,7 @@ class Drift:
     draw: int = 0
 
     def model(self, rounds: Array | int) -> Array:
-        """The true weights in a round, counted from 1, or a row of them for each round."""
+        """Return the true weights in a round, counted from 1, or a row of them for each round."""
         first, second = stream(self.seed, DRIFT, "plane").standard_normal((2, _DRIFT_WIDTH))
         first /= math.sqrt((first**2).sum())
         second -= (first * second).sum() * first
@@ -64,15 +64,15 @@ class Drift:
         return X.reshape(-1, _DRIFT_WIDTH), y.ravel()
 
     def test(self, after_round: int) -> tuple[Array, Array]:
-        """The same rows after every round, labelled by that round's model."""
+        """Return test rows that are the same after every round, labelled by that round's model."""
         return self._rows("test", (_DRIFT_TEST_ROWS,), self.model(after_round))
 
     def path_length(self, rounds: Array | int) -> Array:
-        """How far the true model has moved by that round."""
+        """Measure how far the true model has moved by that round."""
         return 2 * _DRIFT_RADIUS * abs(math.sin(math.pi / self.period)) * (np.asarray(rounds) - 1)
 
     def redrawn(self) -> "Drift":
-        """Fresh training rows of the same drifting model."""
+        """Draw fresh training rows of the same drifting model."""
         return replace(self, draw=self.draw + 1)
 
     def _rows(self, part: str, shape: tuple[int, ...], models: Array) -> tuple[Array, Array]:
@@ -81,7 +81,7 @@ class Drift:
 
 
 def _labels(X: Array, w: Array, is_real: bool, rng: np.random.Generator) -> Array:
-    """The score plus 0.1 times normal noise, or +1 with probability sigmoid(score)."""
+    """Add 0.1 times normal noise to the score, or draw +1 with probability sigmoid(score)."""
     scores = (X * w).sum(axis=-1)  # not BLAS, whose rounding differs between machines
     if is_real:
         return scores + 0.1 * rng.standard_normal(scores.shape)

@@ -28,7 +28,9 @@ def transfer(url: str, path: Path, name: str, progress: bool, lenient_for: str) 
 
 
 def tls_context(url: str, lenient_for: str) -> ssl.SSLContext:
-    """The LIBSVM site's root has no Subject Key Identifier, which Python's strict mode refuses.
+    """Make the TLS settings for a download.
+
+    The LIBSVM site's root has no Subject Key Identifier, which Python's strict mode refuses.
 
     Only that flag is cleared, and only for that host; the chain and the name are still verified.
     """

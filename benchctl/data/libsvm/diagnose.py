@@ -12,7 +12,7 @@ _CUT = "if the file was cut short, copy or download it again"
 
 
 def diagnose(line: str, has_labels: bool = True) -> str:
-    """`cause; remedy` for a line that the reader refused."""
+    """Say why the reader refused a line, as `cause; remedy`."""
     line = line.partition("#")[0].strip(" \t")
     label, *pairs = re.split(r"[ \t]+", line)
     if not has_labels:
@@ -36,7 +36,7 @@ def _is_finite(token: str) -> bool:
 
 
 def _is_special(token: str) -> bool:
-    """Spelled as a number, but NaN, infinite or beyond float64."""
+    """Tell whether it is spelled as a number, but is NaN, infinite or beyond float64."""
     return token.lower().lstrip("+-") == "nan" or math.isinf(to_number(token.encode()))
 
 

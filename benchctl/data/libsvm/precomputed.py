@@ -29,7 +29,7 @@ def refuse_precomputed_kernel(part: Part) -> None:
 
 
 def _is_kernel(rows: Matrix, serials: Array) -> bool:
-    """Whether the rows' entries at each other's serial numbers form a symmetric matrix."""
+    """Tell whether the rows' entries at each other's serial numbers form a symmetric matrix."""
     columns, places = np.unique(serials.astype(int), return_inverse=True)
     K = take_columns(rows, columns).toarray()[:, places]
     is_symmetric = np.allclose(K, K.T, rtol=1e-3, atol=1e-6 * np.abs(K).max())

@@ -41,7 +41,7 @@ def _digits(text: bytes, at: int, total: int) -> tuple[int, int]:
 
 
 def _short_decimal(text: bytes, at: int) -> tuple[float, int]:
-    """The number at `at` and its end, or NaN unless one exact operation gives its value.
+    """Read the number at `at`, and find its end. It is NaN unless one exact operation gives it.
 
     An integer up to 2^53 and a power of ten up to 10^22 are both exact doubles, so their
     product or quotient is correctly rounded, as float() is (Clinger 1990).
@@ -80,7 +80,7 @@ def _defer(text: bytes, at: int, deferred: Array, used: int) -> tuple[int, int]:
 
 
 def _qid(text: bytes, at: int) -> tuple[int, int]:
-    """The number after `qid:`, modulo 2^63, and where the features start."""
+    """Read the number after `qid:`, modulo 2^63, and find where the features start."""
     if text[at] == _Q and text[at + 1] == _I and text[at + 2] == _D and text[at + 3] == _COLON:
         start = end = _skip_blanks(text, at + 4)
         qid = 0

@@ -82,7 +82,7 @@ class AsTrained:
 
 
 def _respelt(words: Words, trained: list[str]) -> Words:
-    """A new category that equals just one known category but for its case is that one."""
+    """Respell a new category that equals just one known category but for its case."""
     spellings: dict[str, list[str]] = {}
     for category in trained:
         spellings.setdefault(name_key(category), []).append(category)

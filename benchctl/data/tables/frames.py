@@ -43,7 +43,7 @@ def _converted(name: str, column: pd.Series, is_verbatim: bool) -> TableColumn:
 
 
 def _is_categorical(column: pd.Series) -> bool:
-    """Digits that were stored as text are codes, if they are few or padded with zeros."""
+    """Tell whether it holds categories. Digits stored as text do, if few or padded with zeros."""
     if isinstance(column.dtype, pd.CategoricalDtype):
         return True
     values = [value for value in column.dropna().unique() if value not in GAPS]

@@ -23,7 +23,7 @@ def unlabelled(words: Words, classes: Collection[Label]) -> Array:
 
 
 def classes_among_gaps(words: Words, positive: Label | None, is_kept: bool) -> list[Label]:
-    """In training, a word such as NA is a class if it is named, or one of only two words."""
+    """List the words such as NA that are classes, being named or one of only two words."""
     others = [value for value in words.counts if value not in GAPS]
     are_classes = is_kept or (len(others) < 2 and not any(map(is_plain, others)))
     return [gap for gap in GAPS if are_classes or gap == positive]

@@ -86,7 +86,10 @@ def find_layout(
 
 
 def _refuse_rows_above(path: str, above: list[Record], line: int, names: list[str]) -> None:
-    """A title is narrower than the header. A line that is as wide may be the real header."""
+    """Refuse a line above the header that may be the real header.
+
+    A title is narrower than the header. A line that is as wide may be the real header.
+    """
     for number, row in above:
         if sum(map(bool, row)) >= max(sum(map(bool, names)), 3):
             raise InputError(
@@ -96,7 +99,10 @@ def _refuse_rows_above(path: str, above: list[Record], line: int, names: list[st
 
 
 def _has_row_names(sample: list[Record], n_names: int, separator: str, text: str) -> bool:
-    """R's write.table starts each row with its name, which has no field in the header."""
+    """Tell whether each row starts with a name.
+
+    R's write.table starts each row with its name, which has no field in the header.
+    """
     rows = [row for _, row in sample]
     is_longer = all(len(row) == n_names + 1 for row in rows) and any(row[-1] for row in rows)
     is_named = is_longer and len({row[0] for row in rows}) == len(rows)
@@ -111,7 +117,10 @@ def _proven_mark(columns: list[set[str]]) -> str | None:
 
 
 def _likely_mark(separator: str, columns: list[set[str]]) -> str:
-    """Beside 987, the mark in 1.468 is likely not decimal. `numbers` then asks the user."""
+    """Choose the likelier decimal mark.
+
+    Beside 987, the mark in 1.468 is likely not decimal. `numbers` then asks the user.
+    """
     for values in columns if separator != "," else []:
         marks = {v[-4] for v in values if THOUSANDS.fullmatch(v)}
         if marks and any(len(value) == 3 and value.isdecimal() for value in values):

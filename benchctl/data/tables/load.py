@@ -92,7 +92,10 @@ def read_new_table(
 
 
 def _as_table(source: Any, header: Header) -> Any:
-    """A dict is one row or holds columns, and an array has the numeric columns in their order."""
+    """Turn dicts or an array into a DataFrame.
+
+    A dict is one row or holds columns, and an array has the numeric columns in their order.
+    """
     if is_frame(source) or isinstance(source, str | os.PathLike):
         return source
     if isinstance(source, dict):
@@ -141,7 +144,7 @@ def _open(
 
 
 def _row_names(table: Table, reading: Reading) -> set[str]:
-    """An unnamed first column of distinct values is what pandas and R write unasked."""
+    """Find an unnamed first column of distinct values, which pandas and R write unasked."""
     if next(iter(table.columns), "") != _ROW_NAMES or reading.keeps(_ROW_NAMES):
         return set()
     column = table.column(_ROW_NAMES)

@@ -30,7 +30,7 @@ _CONSTANT = 1e-5
 
 
 def svm_start(rows: KernelRows, objective: Objective) -> Iterate | None:
-    """None if the SVM has too many support vectors for this solver to pay."""
+    """Start from a rough SVM, or return None if it has too many support vectors for that to pay."""
     pos, neg = objective.loss.pos, objective.loss.neg
     sides = np.flatnonzero(pos), np.flatnonzero(neg)  # a merged row may be on both
     which, y = np.concatenate(sides), np.repeat([1.0, -1.0], [*map(len, sides)])
@@ -45,7 +45,7 @@ def svm_start(rows: KernelRows, objective: Objective) -> Iterate | None:
 def descend(
     rows: KernelRows, objective: Objective, point: Iterate, tol: float, max_steps: int
 ) -> tuple[Iterate, int]:
-    """A feasible point, and the steps taken."""
+    """Descend to a feasible point, and count the steps."""
     least, n_idle, n_steps = np.inf, 0, 0
     while n_steps < max_steps and n_idle < _MAX_IDLE_STEPS:
         shares = objective.divergences(np.clip(point.beta, *objective.box), point)
@@ -75,7 +75,7 @@ def _feasible(rows: KernelRows, objective: Objective, point: Iterate) -> Iterate
 
 
 def _secant_curvature(loss: LogisticLoss, point: Iterate) -> Array:
-    """At least the slope's mean change up to the score that beta implies.
+    """Bound the curvature from below by the slope's mean change up to the score that beta implies.
 
     The curvature at a saturated row's own score would make it overshoot.
     """
@@ -89,7 +89,7 @@ def _secant_curvature(loss: LogisticLoss, point: Iterate) -> Array:
 def _newton_step(
     rows: KernelRows, objective: Objective, point: Iterate, shares: Array, tol: float
 ) -> tuple[Array, Array, float]:
-    """(s, K s, db) with (1/W + K) s + db ~ -(beta + slope) / W on the rows that move."""
+    """Find (s, K s, db) with (1/W + K) s + db ~ -(beta + slope) / W on the rows that move."""
     W, floor = _secant_curvature(objective.loss, point), 0.3 * tol * point.value
     slack = min(1, 30 * np.sqrt(shares.sum() / point.value)) * shares.sum()
     needs = shares + 3 * np.abs(point.beta - np.clip(point.beta, *objective.box))
@@ -130,8 +130,10 @@ class _System:
         return cls(rows, W, factor, _inverse_times(factor, np.ones(n_heavy)))
 
     def solve(self, v: Array, total: float, allowance: float) -> tuple[Array, Array, float]:
-        """Conjugate gradients on the light rows' Schur complement, preconditioned by W, until the
-        quadratic model could gain no more than `allowance`."""
+        """Run conjugate gradients on the light rows' Schur complement, preconditioned by W.
+
+        It stops when the quadratic model could gain no more than `allowance`.
+        """
         heavy, light = slice(len(self.factor)), slice(len(self.factor), None)
         K, W = KernelOperator(self.rows), self.W[light]
         s, K_s, db = self._on_heavy(v[heavy], total)
@@ -154,7 +156,7 @@ class _System:
         return s, K_s, db
 
     def _on_heavy(self, v: Array, total: float) -> tuple[Array, Array, float]:
-        """(s, K s, db) for the heavy rows' equations, with s zero elsewhere."""
+        """Find (s, K s, db) for the heavy rows' equations, with s zero elsewhere."""
         free, s = _inverse_times(self.factor, v), np.zeros(len(self.W))
         shift = (free.sum() - total) / self.of_ones.sum()
         s[: len(v)] = free - shift * self.of_ones

@@ -42,7 +42,7 @@ def solve_stored(
 
 
 def _newton(K: Array, objective: Objective, point: Iterate) -> Iterator[Iterate]:
-    """Solves (1/W + K) s + db = -residual / W through I + h K h, h = sqrt(W).
+    """Take Newton steps (1/W + K) s + db = -residual / W, through I + h K h with h = sqrt(W).
 
     That matrix's eigenvalues are at least 1, so it needs no jitter.
     """
@@ -66,7 +66,7 @@ def _newton(K: Array, objective: Objective, point: Iterate) -> Iterator[Iterate]
 
 
 def _gradient_descent(K: Array, objective: Objective, point: Iterate) -> Iterator[Iterate]:
-    """Gradient descent on w = sum beta_i phi(x_i), with step 1 / (a bound on the curvature).
+    """Descend the gradient in w = sum beta_i phi(x_i), by steps of 1 / (a bound on the curvature).
 
     The lecture gives no step size. Its descent on beta itself multiplies this direction by K
     once more, and needs thousands of times the steps.
@@ -80,7 +80,7 @@ def _gradient_descent(K: Array, objective: Objective, point: Iterate) -> Iterato
 def _stochastic_descent(
     K: Array, objective: Objective, point: Iterate, rng: np.random.Generator
 ) -> Iterator[Iterate]:
-    """SGD on w with step 1 / (t + total cost * max K_ii / 4), drawing rows by their cost."""
+    """Run SGD on w with step 1 / (t + total cost * max K_ii / 4), drawing rows by their cost."""
     from benchctl.klr.solvers.sgd import epoch
 
     cost = objective.loss.cost

@@ -8,7 +8,7 @@ from benchctl.numerics.logistic import LogisticLoss
 
 
 def merge_rows(X: Matrix, loss: LogisticLoss) -> tuple[Array, Array, LogisticLoss]:
-    """The same problem on distinct rows of non-zero cost.
+    """Pose the same problem on distinct rows of non-zero cost.
 
     Returns their sorted positions, each original row's place among them (-1 if dropped), and
     their summed loss.

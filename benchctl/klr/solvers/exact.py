@@ -76,7 +76,7 @@ class TiledNewton:
         return Solution(point.beta, point.value, gap, n_iter, gap <= tol, point.b, precision)
 
     def _at_large_cost(self, objective: Objective, tol: float, max_steps: int) -> Solution | None:
-        """By `active_set`, where that is faster. Its last point is kept, in case it falls short."""
+        """Solve by `active_set` where that is faster. Keep its last point, in case it fails."""
         rows = self._K.rows
         is_suited = (
             objective.intercept and rows.precision == "float32" and not rows.is_worth_storing
@@ -130,7 +130,7 @@ class TiledNewton:
         return float32_suffices(exact, self._X, point.K_beta, point.curvature, allowance, self._rng)
 
     def _start(self, objective: Objective, beta: Array | None) -> Iterate:
-        """The given beta, else the last solution on this path, else the low-rank model's."""
+        """Take the given beta, else the last solution on this path, else the low-rank model's."""
         if beta is None and self._last is not None:
             guess = objective.at(self._last.beta, self._last.K_beta, self._last.b)
         else:
@@ -164,7 +164,7 @@ class TiledNewton:
     def _newton(
         self, objective: Objective, point: Iterate, tol: float, max_steps: int
     ) -> tuple[Iterate, float, int]:
-        """The last point, its gap, and the steps taken."""
+        """Run Newton's method. Return the last point, its gap, and the steps taken."""
         n_steps = 0
         while (gap := self._gap(objective, point)) > tol and n_steps < max_steps:
             following = objective.line_search(point, *self._newton_step(objective, point, tol))
@@ -176,7 +176,7 @@ class TiledNewton:
     def _newton_step(
         self, objective: Objective, point: Iterate, tol: float
     ) -> tuple[Array, Array, float]:
-        """(s, K s, db) with (1/W + K) s + db ~ -residual / W, keeping sum(beta) at zero.
+        """Find (s, K s, db) with (1/W + K) s + db ~ -residual / W, keeping sum(beta) at zero.
 
         Each round is one kernel pass; nothing else touches K. What the quadratic model could still
         gain is at most W'rho^2 / 2. At a large cost a small residual rho can still be uphill, so

@@ -31,19 +31,19 @@ class Factor:
         return sum(parts, np.zeros(self.L.shape[1]))
 
     def quadratic_bound(self, v: Array) -> float:
-        """An upper bound on v'Kv that needs no kernel pass: K - L L' is semi-definite."""
+        """Bound v'Kv from above without a kernel pass, as K - L L' is semi-definite."""
         low_rank = self.transposed_times(v)
         return float(low_rank @ low_rank + (np.abs(v) @ np.sqrt(self.residual)) ** 2)
 
     def preconditioner(self, curvature: Array) -> Callable[[Array], Array]:
-        """v -> (1 / curvature + L L' + diag(residual))^-1 v, by Woodbury's identity."""
+        """Return v -> (1 / curvature + L L' + diag(residual))^-1 v, by Woodbury's identity."""
         D = 1 / (1 / curvature + self.residual)
         inner = inverse_of(np.eye(self.L.shape[1]) + weighted_gram(self.L, D))
         return lambda v: D * (v - self.times(inner(self.transposed_times(D * v))))
 
 
 def pivoted_factor(rows: KernelRows, rank: int, dtype: str, rng: np.random.Generator) -> Factor:
-    """Draws pivots in batches, each with probability in proportion to its residual."""
+    """Factor the kernel, with pivots drawn in batches in proportion to their residuals."""
     residual = rows.diagonal()
     scale = residual.max()
     L = np.zeros((len(rows), rank), dtype)

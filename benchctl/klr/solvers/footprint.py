@@ -12,7 +12,7 @@ MAX_HEAVY_ROWS = 3000  # whose block is factored whole, at a large cost
 
 
 def choose_solver(solver: str, kernel: KernelName, rank: int | None, n_rows: int) -> str:
-    """One of primal, nystrom, cholesky, pcg, gd and sgd."""
+    """Choose one of primal, nystrom, cholesky, pcg, gd and sgd."""
     if kernel == "linear" and solver not in ("gd", "sgd"):
         return "primal"
     if rank is not None:
@@ -25,7 +25,7 @@ def choose_solver(solver: str, kernel: KernelName, rank: int | None, n_rows: int
 def required_bytes(
     solver: str, n_rows: int, width: int, X_bytes: int, rank: int | None, n_classes: int = 2
 ) -> int:
-    """The peak beyond X itself, without the kernel cache, which takes only what is left."""
+    """Estimate the peak beyond X itself. The kernel cache takes only what is left after it."""
     if n_classes > 2:
         return 3 * X_bytes + _multinomial_bytes(solver, n_rows, width, rank, n_classes)
     if solver == "primal":
@@ -39,7 +39,7 @@ def required_bytes(
 
 
 def _multinomial_bytes(solver: str, n_rows: int, width: int, rank: int | None, k: int) -> int:
-    """L-BFGS keeps about 28 elements, and the loss 8 arrays of scores."""
+    """Count the bytes of L-BFGS's 28 or so elements, and of the loss's 8 arrays of scores."""
     if solver == "primal":
         size, leading = min(width, 2 * n_rows), n_leading(width, k)
         return 8 * k * (28 * size + 8 * n_rows + 2 * width + 2 * leading**2) + 96 * MB

@@ -100,7 +100,7 @@ def _evaluate(features: Features, objective: Objective, w_and_b: Array) -> Fit:
 
 
 def _products(row_type: str, coef_type: Any) -> tuple[_Product, _Product]:
-    """(raw, coef) -> raw @ coef and (raw, v) -> v @ raw, in the precision of the coefficients."""
+    """Return what computes raw @ coef and v @ raw, in the precision of the coefficients."""
     if row_type == coef_type:
         return np.matmul, lambda raw, v: v.astype(row_type) @ raw
     from benchctl.klr.solvers import mixed
@@ -111,7 +111,7 @@ def _products(row_type: str, coef_type: Any) -> tuple[_Product, _Product]:
 def _sampled_hessian(
     features: Features, objective: Objective, curvature: Array, rng: np.random.Generator
 ) -> Array:
-    """An unbiased estimate from rows drawn mostly in proportion to their curvature."""
+    """Estimate the Hessian without bias, from rows that are drawn mostly by their curvature."""
     n, k = features.n_rows, features.rank
     chance = np.minimum(1, max(4 * k, n / 50) * (0.9 * curvature / curvature.sum() + 0.1 / n))
     drawn = np.flatnonzero(rng.random(n) < chance)

@@ -8,7 +8,7 @@ from benchctl.numerics.compiled import jit_sums
 
 @jit_sums
 def times(raw: Array, coef: Array) -> Array:
-    """raw @ coef for float32 rows, in float64, four rows a sweep.
+    """Compute raw @ coef for float32 rows, in float64, four rows a sweep.
 
     A whitener makes large coefficients that cancel. Rounding them would shift all scores alike,
     and on many rows that noise in the gradient would keep the gap above its tolerance.

@@ -27,7 +27,7 @@ class Nystrom:
         self._last: Array | None = None
 
     def solve(self, objective: Objective, tol: float, max_iter: int | None) -> Solution:
-        """Coefficients of the landmarks. The gap is that of the restricted problem."""
+        """Find the coefficients of the landmarks. The gap is that of the restricted problem."""
         left = limit = max_iter or 300
         while True:
             is_rounded = self._features.dtype == "float32"

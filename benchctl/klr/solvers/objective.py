@@ -31,7 +31,7 @@ class Objective:
     intercept: bool
 
     def at(self, beta: Array, K_beta: Array, b: float) -> Iterate:
-        """The iterate with the best intercept, found from `b`."""
+        """Make the iterate with the best intercept, found from `b`."""
         b = self.loss.best_intercept(K_beta, b) if self.intercept else 0.0
         value, slope, curvature = self.loss(K_beta + b)
         return Iterate(beta, K_beta, b, value + beta @ K_beta / 2, slope, curvature)
@@ -41,7 +41,7 @@ class Objective:
         return self.at(zeros, zeros, self.loss.log_odds)
 
     def gap(self, point: Iterate, quadratic_form: Callable[[Array], float]) -> float:
-        """(P - D) / P, with D taken at the feasible dual point c nearest to beta.
+        """Compute (P - D) / P, with D taken at the feasible dual point c nearest to beta.
 
         P - D = sum_i cost_i KL(q_i, p_i) + (beta - c)'K(beta - c) / 2, where p is the model's
         probability and q = (pos - c) / cost. In this form no large numbers cancel.
@@ -56,11 +56,11 @@ class Objective:
 
     @property
     def box(self) -> tuple[Array, Array]:
-        """Of the dual's variables."""
+        """Return the lower and upper bounds of the dual's variables."""
         return -self.loss.neg, self.loss.pos
 
     def divergences(self, c: Array, point: Iterate) -> Array:
-        """Each row's term cost_i KL(q_i, p_i) of the gap."""
+        """Compute each row's term cost_i KL(q_i, p_i) of the gap."""
         loss, scores = self.loss, point.K_beta + point.b
         p, not_p = (np.maximum(loss.cost * expit(s), 1e-300) for s in (scores, -scores))
         return rel_entr(loss.pos - c, p) + rel_entr(loss.neg + c, not_p)

@@ -27,7 +27,9 @@ def fit_perceptron(
     pocket: bool,
     rng: np.random.Generator,
 ) -> Perceptron:
-    """Each epoch visits the rows in a new order, and adds y_i to beta_i and b where y_i f_i <= 0.
+    """Run the kernel perceptron until the rows are separated or the updates are spent.
+
+    Each epoch visits the rows in a new order, and adds y_i to beta_i and b where y_i f_i <= 0.
 
     The pocket keeps the first iterate with the fewest training errors; PLA keeps the last.
     """

@@ -19,7 +19,7 @@ def float32_suffices(
     allowance: float,
     rng: np.random.Generator,
 ) -> bool:
-    """Whether the float32 `scores` on X cost the objective under 1% of `allowance`.
+    """Tell whether the float32 `scores` on X cost the objective under 1% of `allowance`.
 
     Errors e in the scores add about sum(curvature e^2) / 2 to the gap. That is estimated from
     rows drawn by their curvature and rescored in float64; the margin covers the sampling error.
@@ -33,7 +33,7 @@ def float32_suffices(
 
 
 def _few_scores(exact: Expansion, X: Matrix) -> Array:
-    """exact(X), in tiles that are long in the basis, which suits few rows."""
+    """Compute exact(X), in tiles that are long in the basis, which suits few rows."""
     basis = exact_rows(exact.kernel, exact.basis, X.shape[0])
     probes = basis.like(X)
     parts = slices(len(basis), 2048)

@@ -17,7 +17,6 @@ from benchctl.numerics.kernels.laplace import LaplaceRows
 from benchctl.numerics.matrices import columns_in_use, dense
 from benchctl.numerics.threads import block_threads, map_blocks
 
-MOST_ROWS = 3000
 _BLOCK_ROWS = 750
 _STEPS = 15
 _PRIOR_PRECISION = 2.0
@@ -25,7 +24,7 @@ _LEAST_NOISE = 1e-3  # keeps the matrix definite in float32
 
 
 def column_weights(Z: Matrix, y: Array, mean_distance: float) -> Array:
-    """Z has at most MOST_ROWS distinct rows, in random order."""
+    """Learn a weight for each column, from a few thousand distinct rows in random order."""
     targets = codes(y)[:, None] == np.unique(codes(y))
     if targets.shape[1] < 2:
         return np.ones(Z.shape[1])
@@ -38,7 +37,7 @@ def column_weights(Z: Matrix, y: Array, mean_distance: float) -> Array:
     ]
 
     def loss(logs: Array) -> tuple[float, Array]:
-        """The last of `logs` is that of the noise."""
+        """Evaluate the loss and its gradient. The last of `logs` is that of the noise."""
         spread = np.append(logs[:-1] - logs[:-1].mean(), 0)
         value, gradient = _PRIOR_PRECISION * spread @ spread / 2, _PRIOR_PRECISION * spread
         terms = map_blocks(lambda block: _evidence(block[0], block[1], logs[block[2]]), blocks)

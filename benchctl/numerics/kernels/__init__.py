@@ -39,12 +39,12 @@ class Kernel:
 
     @property
     def ignores_shifts(self) -> bool:
-        """Whether an SVM with this kernel is the same after all rows are moved alike."""
+        """Tell whether an SVM with this kernel is the same after all rows are moved alike."""
         return self.is_linear or self.distance is not None
 
     @property
     def unused(self) -> set[str]:
-        """The parameters that this kernel ignores."""
+        """List the parameters that this kernel ignores."""
         used: dict[KernelName, tuple[str, ...]] = {
             "linear": (),
             "poly": ("gamma", "degree", "coef0"),

@@ -41,13 +41,13 @@ class Frame:
         return cls(columns, centre, bool(n_entries < most))
 
     def most_entries(self, X: Matrix) -> int:
-        """A bound on the non-zeros of these rows once they are moved."""
+        """Bound the number of non-zeros that these rows have once they are moved."""
         if sparse.issparse(X):
             return X.nnz + X.shape[0] * int(np.count_nonzero(self.centre))
         return X.shape[0] * len(self.columns)
 
     def move(self, X: Matrix, *, to_sparse: bool) -> tuple[Matrix, Array]:
-        """Rows in these coordinates, and their squared norms, in which every column counts."""
+        """Return the rows in these coordinates, and their squared norms over all columns."""
         elsewhere: Array | float = 0.0
         if len(self.columns) < X.shape[1]:
             X = sparse.csr_matrix(X)
@@ -64,13 +64,13 @@ def squared_norms(X: Matrix) -> Array:
 
 
 def _row_sums(X: Matrix, entries: Array) -> Array:
-    """For one number in the place of each that the sparse X stores."""
+    """Sum each row of `entries`, which has a number for each value that the sparse X stores."""
     rows = np.repeat(np.arange(X.shape[0]), np.diff(X.indptr))
     return np.bincount(rows, entries, X.shape[0]).astype(float, copy=False)
 
 
 def _medians(X: Matrix) -> Array:
-    """Each is one of its column's own values, so that subtracting it leaves exact zeros."""
+    """Find each column's median among its own values, so that subtracting it leaves exact zeros."""
     if not sparse.issparse(X):
         return np.sort(X, axis=0)[len(X) // 2].astype(float)
     medians = np.zeros(X.shape[1])

@@ -49,7 +49,7 @@ class LaplaceRows:
 
     @property
     def reach(self) -> float:
-        """The largest exponent that a row has against the centre, by the L1 distance."""
+        """Find the largest exponent that a row has against the centre, by the L1 distance."""
         return float(np.abs(self.X).sum(axis=1).max())
 
     def __len__(self) -> int:
@@ -79,7 +79,10 @@ class LaplaceRows:
 
 @jit_bare
 def _block(rows: Array, columns: Array, is_l1: bool, panel: Array, out: Array) -> None:
-    """`panel` takes some columns, feature by feature. Then come zeros, and a spare row."""
+    """Fill `out` with the kernel values.
+
+    `panel` takes some columns, feature by feature. Then come zeros, and a spare row.
+    """
     width, n_lanes, n_columns = rows.shape[1], panel.shape[1], len(columns)
     for first in range(0, n_columns, n_lanes):
         n_here = min(n_lanes, n_columns - first)

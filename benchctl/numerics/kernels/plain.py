@@ -87,7 +87,10 @@ class Rows64:
         return self.given[self.positions]
 
     def _distances(self, columns: Self) -> Array:
-        """A root would magnify the rounding of inner products, so near rows are subtracted."""
+        """Compute the distances of these rows from the columns.
+
+        A root would magnify the rounding of inner products, so near rows are subtracted.
+        """
         if self.kernel.distance == "cityblock":
             return _cityblock(self._as_given(), columns._as_given())
         sizes = self.norms[:, None] + columns.norms
@@ -105,7 +108,7 @@ class Rows64:
         return (self.X @ Z.T).toarray()
 
     def _of_dots(self, dots: Array) -> Array:
-        """The kernels other than RBF. `dots` may be overwritten."""
+        """Turn inner products into a kernel other than RBF. `dots` may be overwritten."""
         kernel = self.kernel
         if kernel.name == "linear":
             return dots
@@ -119,7 +122,7 @@ class Rows64:
         return power
 
     def _mend_far_pairs(self, columns: Self, exponents: Array) -> None:
-        """Rows that are far from the centre but may be near each other are simply subtracted."""
+        """Subtract those rows directly that are far from the centre but may be near each other."""
         gamma = self.kernel.gamma
         far_rows, far_columns = (
             np.flatnonzero(gamma * side.norms > FAR) for side in (self, columns)

@@ -14,7 +14,7 @@ _BLOCK_ROWS = 4096
 
 
 def kernel_product(rows: KernelRows, columns: KernelRows, v: Array) -> Array:
-    """K(rows, columns) v. Columns whose v is zero cost nothing."""
+    """Compute K(rows, columns) v. Columns whose v is zero cost nothing."""
     if len(used := np.flatnonzero(v)) < len(v):
         columns, v = columns[used], v[used]
     out = np.zeros(len(rows))
@@ -28,7 +28,7 @@ def kernel_product(rows: KernelRows, columns: KernelRows, v: Array) -> Array:
 
 
 def matrix_product(rows: KernelRows, columns: KernelRows, V: Array) -> Array:
-    """K(rows, columns) V, for a few thousand rows at most."""
+    """Compute K(rows, columns) V, for a few thousand rows at most."""
     tiles = (
         rows.block(columns[some]) @ V[some].astype(rows.precision, copy=False)
         for some in slices(len(columns), STRIP)

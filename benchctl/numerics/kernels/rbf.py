@@ -21,7 +21,7 @@ _MAX_NARROW_WIDTH = 24  # up to here the sparse loop beats a matrix product even
 
 
 def rbf_rows(gamma: float, X: Matrix, precision: str) -> "SparseRbf | DenseRbf":
-    """The form follows the values, not the way in which X is stored."""
+    """Prepare the rows in the form that suits their values, however X is stored."""
     scaling = _Scaling(gamma, Frame.of(X, centred=True), precision)
     is_sparse = scaling.frame.is_sparse or len(scaling.frame.columns) <= _MAX_NARROW_WIDTH
     return SparseRbf.of(scaling, X) if is_sparse else DenseRbf.of(scaling, X)
@@ -34,7 +34,7 @@ class _Scaling:
     precision: str
 
     def parts(self, X: Matrix, *, to_sparse: bool) -> Iterator[tuple[slice, Matrix, Array]]:
-        """Some rows at a time: their place, their scaled values and their offsets."""
+        """Yield some rows at a time: their place, their scaled values and their offsets."""
         rate = self.gamma * _LOG2E
         for part in slices(X.shape[0], 8192) or [slice(0, 0)]:
             with np.errstate(over="ignore"):
@@ -83,7 +83,7 @@ class SparseRbf(_RbfRows):
 
     @property
     def reach(self) -> float:
-        """The largest gamma |x - centre|^2."""
+        """Find the largest gamma |x - centre|^2."""
         return float(-self.rows[2].min() / _LOG2E)
 
     def __len__(self) -> int:
@@ -127,7 +127,7 @@ class DenseRbf(_RbfRows):
 
     @property
     def reach(self) -> float:
-        """The largest gamma |x - centre|^2."""
+        """Find the largest gamma |x - centre|^2."""
         return float(-self.augmented[:, -2].min() / _LOG2E)
 
     def __len__(self) -> int:
@@ -152,7 +152,7 @@ class DenseRbf(_RbfRows):
         return tiles.products(sums, len(columns))
 
     def _swapped(self, n_rows: int) -> Array:
-        """[x, 1, offset], and rows of zeros up to `n_rows`."""
+        """Return [x, 1, offset], and rows of zeros up to `n_rows`."""
         swapped = np.zeros((n_rows, self.augmented.shape[1]), self.precision)
         swapped[: len(self)] = self.augmented
         swapped[:, [-2, -1]] = swapped[:, [-1, -2]]

@@ -25,32 +25,32 @@ class KernelRows(Protocol):
 
     @property
     def is_worth_storing(self) -> bool:
-        """Whether reading a stored block is faster than computing it again."""
+        """Tell whether reading a stored block is faster than computing it again."""
 
     def __len__(self) -> int: ...
 
     def __getitem__(self, rows: slice | Array) -> Self: ...
 
     def like(self, X: Matrix) -> Self:
-        """Other rows, prepared to be paired with these."""
+        """Prepare other rows to be paired with these."""
 
     def diagonal(self) -> Array: ...
 
     def block(self, columns: Self) -> Array:
-        """The kernel matrix of these rows against `columns`, C-ordered and in their precision."""
+        """Compute the kernel of these rows against `columns`, C-ordered and in their precision."""
 
     def sweep(self, columns: Self, v: Array, u: Array | None) -> tuple[Array, Array]:
-        """(T v, T' u) in float64 for T = self.block(columns), which is not stored."""
+        """Compute (T v, T' u) in float64 for T = self.block(columns), which is not stored."""
 
 
 def exact_rows(kernel: Kernel, X: Matrix, n_partners: int | None = None) -> KernelRows:
-    """X prepared for float64, to be paired with itself or else with `n_partners` other rows."""
+    """Prepare X for float64, to be paired with itself or else with `n_partners` other rows."""
     compiled = _compiled_rows(kernel, X, "float64", n_partners)
     return compiled or Rows64.of(kernel, X, is_fitted=n_partners is not None)
 
 
 def fastest_rows(kernel: Kernel, X: Matrix) -> KernelRows:
-    """X prepared for float32 where a product then errs by about 1e-6, else for float64."""
+    """Prepare X for float32 where a product then errs by about 1e-6, and else for float64."""
     return float32_rows(kernel, X) or exact_rows(kernel, X)
 
 

@@ -29,7 +29,7 @@ def lanes_of(precision: Any) -> int:
 
 
 def aligned(size: int, precision: Any) -> Array:
-    """An empty array that starts on a cache line, since a load across two is slow."""
+    """Make an empty array that starts on a cache line, since a load across two is slow."""
     space = np.empty(size + 16, precision)
     start = -space.ctypes.data % 64 // space.itemsize
     return space[start : start + size]
@@ -133,7 +133,7 @@ def sparse_block(
 
 @jit
 def dense_sweep(rows: Array, columns: Array, space: Array, sums: Sums) -> None:
-    """The exponents come from matrix products, in tiles that stay in the cache."""
+    """Add to the sums, with exponents from matrix products in tiles that stay in the cache."""
     v, u, by_row, by_column, latest = sums
     for left in range(0, len(columns), DENSE_TILE):
         some = columns[left : left + DENSE_TILE]
@@ -152,7 +152,7 @@ def dense_sweep(rows: Array, columns: Array, space: Array, sums: Sums) -> None:
 
 @jit_bare
 def exp2_in_place(values: Array, spare: Array) -> None:
-    """`spare` is one set of lanes, for the values that are left over."""
+    """Raise 2 to each value. `spare` is one set of lanes, for the values that are left over."""
     whole = len(values) - len(values) % len(spare)
     for first in range(0, whole, len(spare)):
         store(values, first, exp2(load(values, first)))

@@ -7,9 +7,8 @@ import numpy as np
 
 from benchctl.base.arrays import Array, Matrix
 from benchctl.base.errors import InputError, describe
-from benchctl.numerics.matrices import dense
+from benchctl.numerics.matrices import MAX_DENSE_WIDTH, dense
 
-MAX_DENSE_WIDTH = 1000  # wider sparse rows reach the function as they are
 _CHECKED_ROWS = 300
 
 

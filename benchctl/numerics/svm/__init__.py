@@ -13,7 +13,7 @@ UNFINISHED = "the SVM solver stopped short of its tolerance; scale the features 
 
 
 def why_no_svm(kernel: Kernel, regression: bool = False) -> str | None:
-    """Why this solver refuses the problem, with the remedy; None if it takes it."""
+    """Say why this solver refuses the problem, with the remedy, or return None if it takes it."""
     if regression:
         return "the fast SVM solver does not do regression (SVR); use libsvm"
     reason = kernel.why_indefinite()
@@ -24,7 +24,7 @@ def why_no_svm(kernel: Kernel, regression: bool = False) -> str | None:
 
 
 def required_bytes(kernel_name: KernelName, n_rows: int, width: int, X_bytes: int) -> int:
-    """The peak beyond X itself. There is no kernel cache, so more memory would not be used."""
+    """Estimate the peak beyond X itself. There is no kernel cache that could use more."""
     blocks = 32 * min(n_rows, MAX_BLOCK_ROWS) ** 2
     if kernel_name == "linear":
         blocks += 48 * min(width, MAX_INTERIOR_WIDTH) ** 2

@@ -36,26 +36,26 @@ class Dual:
         return (self.low < self.beta) & (self.beta < self.high)
 
     def rising(self) -> Array:
-        """The gradient where beta can rise, and -inf elsewhere."""
+        """Return the gradient where beta can rise, and -inf elsewhere."""
         return np.where(self.beta < self.high, self.gradient, -np.inf)
 
     def falling(self) -> Array:
-        """The gradient where beta can fall, and inf elsewhere."""
+        """Return the gradient where beta can fall, and inf elsewhere."""
         return np.where(self.beta > self.low, self.gradient, np.inf)
 
     def violation(self) -> float:
-        """LIBSVM's measure of optimality, which is at most 0 at the optimum."""
+        """Compute LIBSVM's measure of optimality, which is at most 0 at the optimum."""
         return float(self.rising().max() - self.falling().min())
 
     def bias(self) -> float:
-        """As LIBSVM: the free rows' mean, or else the middle of the interval that is optimal."""
+        """Find the bias as LIBSVM does: the free rows' mean, or the middle of the optimal range."""
         is_free = self.is_free()
         if is_free.any():
             return float(self.gradient[is_free].mean())
         return float(self.rising().max() + self.falling().min()) / 2
 
     def objectives(self, y: Array) -> tuple[float, float]:
-        """The primal objective, and the duality gap as a share of it.
+        """Compute the primal objective, and the duality gap as a share of it.
 
         The gap is summed row by row, from terms that are never negative.
         """
@@ -70,13 +70,13 @@ def box(y: Array, costs: Array) -> tuple[Array, Array]:
 
 
 def snapped(beta: Array, low: Array, high: Array) -> Array:
-    """beta within its box, and exactly on each bound that it all but touches."""
+    """Put beta within its box, and exactly on each bound that it all but touches."""
     near = SNAP * np.minimum(high - low, np.abs(beta).max())
     return np.where(beta <= low + near, low, np.where(beta >= high - near, high, beta))
 
 
 def feasible(beta: Array, low: Array, high: Array) -> Array:
-    """A nearby point of the box that sums to zero, and differs in few rows.
+    """Find a nearby point of the box that sums to zero, and differs in few rows.
 
     The excess comes out of the free rows, in proportion to their room. What they cannot take
     comes out of the first rows of the heavier sign.

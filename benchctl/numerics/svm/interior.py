@@ -34,12 +34,12 @@ class _Point(NamedTuple):
         return float(self.alpha @ self.surplus + self.room @ self.slack)
 
     def reach(self, step: "_Point") -> float:
-        """The length of `step` at which a variable first reaches 0."""
+        """Find the length of `step` at which a variable first reaches 0."""
         return 1 / max(1e-300, *(-(change / mine).min() for mine, change in zip(self[:4], step)))
 
 
 def interior_beta(X: Matrix, y: Array, costs: Array) -> tuple[Array, int]:
-    """A feasible beta near the optimum, for costs above 0, and the number of iterations.
+    """Find a feasible beta near the optimum, for costs above 0, and count the iterations.
 
     It stops when complementarity is 1e-10 of the objective. Rows whose multiplier outweighs
     their distance from a bound are then put on it, which leaves SMO a few steps to do.
@@ -67,7 +67,7 @@ def interior_beta(X: Matrix, y: Array, costs: Array) -> tuple[Array, int]:
 
 
 def _newton(X: Matrix, y: Array, point: _Point) -> Callable[[Array | float, Array | float], _Point]:
-    """From targets for alpha * surplus and room * slack to the step, with one factorisation."""
+    """Factor once, and return the step for targets of alpha * surplus and room * slack."""
     alpha, room, surplus, slack, plane = point
     surplus_rate, slack_rate = surplus / alpha, slack / room
     weights = 1 / (surplus_rate + slack_rate)

@@ -18,10 +18,10 @@ class KernelMatrix(Protocol):
     def __getitem__(self, rows: Array) -> Self: ...
 
     def block(self) -> Array:
-        """These rows against themselves, C-ordered. It must not be written to."""
+        """Return these rows against themselves, C-ordered. It must not be written to."""
 
     def times(self, columns: Self, v: Array) -> Array:
-        """K(these rows, columns) v, as float64."""
+        """Compute K(these rows, columns) v, as float64."""
 
 
 @dataclass(frozen=True)
@@ -38,12 +38,22 @@ class Stored:
         return _gathered(self.whole, self.rows.view(np.uint64))
 
     def times(self, columns: "Stored", v: Array) -> Array:
+        if self.whole.dtype == np.float32:
+            return _summed_rows(self.whole, columns.rows, v)[self.rows]
         if 4 * len(v) > len(self.whole):
-            spread = np.bincount(columns.rows, v, len(self.whole))
-            found = self.whole @ spread.astype(self.whole.dtype, copy=False)
-        else:
-            found = v.astype(self.whole.dtype, copy=False) @ self.whole[columns.rows]
-        return found[self.rows].astype(float, copy=False)
+            return (self.whole @ np.bincount(columns.rows, v, len(self.whole)))[self.rows]
+        return (v @ self.whole[columns.rows])[self.rows]
+
+
+@jit
+def _summed_rows(whole: Array, rows: Array, v: Array) -> Array:
+    """Sum v_i whole[rows_i] in float64. In float32, large terms that cancel would swamp it."""
+    total = np.zeros(len(whole))
+    for i in range(len(rows)):
+        row, factor = whole[rows[i]], v[i]
+        for j in range(len(total)):
+            total[j] += factor * row[j]
+    return total
 
 
 @jit
@@ -91,7 +101,7 @@ class Linear:
 
 
 def product(matrix: KernelMatrix, v: Array, rows: Array | None = None) -> Array:
-    """(K v)[rows], from the columns where v is not zero."""
+    """Compute (K v)[rows], from the columns where v is not zero."""
     used = np.flatnonzero(v)
     if len(used) == 0:
         return np.zeros(len(v if rows is None else rows))

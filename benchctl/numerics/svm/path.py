@@ -54,14 +54,14 @@ class SvmPath:
         start: Array | None = None,
         max_iter: int | None = None,
     ) -> SvmFit:
-        """From `start`, a beta of all rows, or else from the last fit scaled to this cost."""
+        """Fit from `start`, a beta of all rows, or else from the last fit scaled to this cost."""
         with block_threads():
             self._rescale(cost) if start is None else self._adopt(cost, start)
             self._known, fit = self._solve(cost * self._weights, tol, max_iter)
         return fit
 
     def fit_without(self, held: Array, cost: float, start: Array, tol: float = 1e-3) -> SvmFit:
-        """The fit in which the rows `held` have weight 0, from `start`, a beta of all rows.
+        """Fit with a weight of 0 for the rows `held`, from `start`, a beta of all rows.
 
         Its scores cover the held rows too. Further folds from the same `start` share its scores.
         """
@@ -98,7 +98,7 @@ class SvmPath:
 
 
 def _but_for_rounding(beta: Array, known: Dual) -> Array:
-    """beta, with the known value wherever the two differ only by rounding."""
+    """Return beta, with the known value wherever the two differ only by rounding."""
     return np.where(np.isclose(beta, known.beta, rtol=1e-9, atol=0), known.beta, beta)
 
 

@@ -12,7 +12,7 @@ from benchctl.base.errors import InputError
 from benchctl.numerics.expansion import Expansion
 from benchctl.numerics.kernels import Kernel
 from benchctl.numerics.kernels.rows import KernelRows, exact_rows, float32_rows
-from benchctl.numerics.svm import MAX_INTERIOR_WIDTH, MAX_STORED_ROWS
+from benchctl.numerics.svm import MAX_BLOCK_ROWS, MAX_INTERIOR_WIDTH, MAX_STORED_ROWS
 from benchctl.numerics.svm.dual import Dual, box, feasible
 from benchctl.numerics.svm.interior import interior_beta
 from benchctl.numerics.svm.matrices import KernelMatrix, Linear, Stored, Tiled, product
@@ -73,7 +73,7 @@ class Problem:
             self.exact = Stored(self.exact.block(), np.arange(len(y)))
         elif rows.fast and rows.is_rough and len(y) <= 2 * MAX_STORED_ROWS:
             self.exact, is_stored = Stored(Tiled(rows.fast).block(), np.arange(len(y))), True
-            self._most_whole = len(y)
+            self._most_whole = MAX_BLOCK_ROWS
         self.fast = Tiled(rows.fast) if rows.fast and not is_stored else self.exact
 
     def model(self, beta: Array, bias: float) -> Expansion:
@@ -137,7 +137,7 @@ class Problem:
 
     @cached_property
     def _features(self) -> Matrix:
-        """Rows whose inner products are the kernel."""
+        """Find rows whose inner products are the kernel."""
         if self._is_narrow():
             return self._X
         factor, pivots, rank, _ = lapack.dpstrf(self.exact.block(), lower=True)
@@ -172,7 +172,7 @@ class Problem:
             self._refresh(dual, np.flatnonzero(is_stale))
 
     def _refresh(self, dual: Dual, rows: Array) -> float:
-        """Returns the largest correction."""
+        """Recompute these rows' gradient in float64, and return the largest correction."""
         gradient = self.y[rows] - product(self.exact, dual.beta, rows)
         error = np.abs(gradient - dual.gradient[rows]).max()
         dual.gradient[rows] = gradient
@@ -180,7 +180,7 @@ class Problem:
 
 
 def _centred(X: Matrix) -> tuple[Array, Array, Matrix]:
-    """The columns in use, their centre, and X on them less that centre.
+    """Return the columns in use, their centre, and X on them less that centre.
 
     Since beta sums to zero, a shift changes only the bias; left in, it would cost digits. Sparse
     rows stay sparse: only columns that are nearly full can lie far from zero, and only they move.

@@ -21,7 +21,8 @@ _ROW_BITS = MAX_BLOCK_ROWS - 1
 
 
 def smo(block: Array, dual: Dual, tol: float, max_steps: int) -> int:
-    """Improve `dual` in place until its violation is below `tol`. Returns the steps taken."""
+    """Improve `dual` in place until its violation is below `tol`, and count the steps."""
+    assert len(block) <= MAX_BLOCK_ROWS  # the bits of a row's number
     # Curvature below the block's own rounding error says nothing.
     diagonal = block.diagonal().astype(float)
     least_curvature = float(np.finfo(block.dtype).eps)

@@ -84,7 +84,7 @@ class _Active:
         return n_steps
 
     def _choose(self, rising: Array, falling: Array) -> Array:
-        """The last set's free rows, and equal numbers of the keenest to rise and to fall."""
+        """Choose the last set's free rows, and equal numbers of the keenest to rise and to fall."""
         rising[self._recent], falling[self._recent] = -np.inf, np.inf
         half = (SET_SIZE - len(self._recent)) // 2
         keenest = [np.argpartition(rising, -half)[-half:], np.argpartition(falling, half)[:half]]
@@ -140,7 +140,7 @@ def _n_support(active: _Active, dual: Dual) -> int:
 def rough_beta(
     rows: KernelRows, y: Array, costs: Array, tol: float, max_support: int
 ) -> Array | None:
-    """A start for another solver, unchecked; None if it needs over `max_support` rows."""
+    """Find an unchecked start for another solver, or None if it needs over `max_support` rows."""
     dual = Dual.at_zero(y, costs)
     ascend(Tiled(rows), dual, tol, 200 * len(y), max_support)
     return dual.beta if np.count_nonzero(dual.beta) <= max_support else None

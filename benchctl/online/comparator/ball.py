@@ -48,7 +48,7 @@ class InBall:
     ball: Ball
 
     def solve(self, state: Multipliers, gap_per_sample: float) -> tuple[Array, float, float]:
-        """The best point found, its loss, and how far above F* that can be."""
+        """Return the best point found, its loss, and how far above F* that can be."""
         m, upper, lower, best = self.counts.sum(), np.inf, 0.0, state.x
         smoothing = state.smoothing
         for _ in range(_MAX_ROUNDS):
@@ -74,7 +74,7 @@ class InBall:
     def _minimise(
         self, loss: Loss, start: Array, offset: Array, sigma: float, pull: float, allowed: float
     ) -> _Iterate:
-        """loss + reg/2 |x|^2 + sigma/2 dist(x + offset, B)^2 + pull/2 |x - start|^2, by Newton."""
+        """Minimise loss + reg/2 |x|^2 + sigma/2 dist(x + offset, B)^2 + pull/2 |x - start|^2."""
         transposed = self.A.T
 
         def evaluate(x: Array) -> _Iterate:

@@ -47,7 +47,7 @@ class Solver:
         self._is_solved = np.zeros(len(y), bool)
 
     def best(self, rows: Array, counts: Array) -> Best:
-        """For these rows, each seen so many times."""
+        """Find the best fixed model for these rows, each seen so many times."""
         problem, state = self._problem, self._state
         A, b, reg = self._X[rows], self._y[rows], problem.kappa * counts.sum()
         smooth = _smooth_loss(problem.loss, b, counts)
@@ -78,7 +78,7 @@ def best_in_hindsight(X: Matrix, y: Array, problem: Problem, seed: int) -> Hinds
 
 
 def best_in_windows(X: Matrix, y: Array, problem: Problem, seed: int) -> Hindsight:
-    """The sum of each window's least loss. At a checkpoint, the last window may be short."""
+    """Sum each window's least loss. At a checkpoint, the last window may be short."""
     solver, window, found = Solver(X, y, problem), problem.dealing.window, []
     checkpoints = set(problem.dealing.checkpoints(len(y)))
     totals, last, open_window = np.zeros(3), None, []
@@ -101,7 +101,7 @@ def best_in_windows(X: Matrix, y: Array, problem: Problem, seed: int) -> Hindsig
 
 
 def _counts_seen(y: Array, dealing: Dealing, seed: int) -> Iterator[Array]:
-    """How often each row has been dealt, at each checkpoint."""
+    """Count how often each row has been dealt, at each checkpoint."""
     checkpoints, counts, start = dealing.checkpoints(len(y)), np.zeros(len(y)), 0
     for rows in dealing.deal(y, seed):
         for stop in (t - start for t in checkpoints if start < t <= start + len(rows)):
@@ -122,7 +122,7 @@ def _squared(y: Array, counts: Array, scores: Array) -> tuple[float, Array, Arra
 
 
 def _least_squares(X: Matrix, y: Array, counts: Array) -> Best:
-    """Of several minimisers, the shortest."""
+    """Solve the least squares. Of several minimisers, it returns the shortest."""
     A, b = X.toarray() * np.sqrt(counts)[:, None], y * np.sqrt(counts)
     units = np.maximum(np.abs(A).max(axis=0), 1e-300)  # so that no column counts as rounding error
     scaled, _, rank, _ = linalg.lstsq(A / units, b, cond=1e-12)
@@ -134,7 +134,7 @@ def _least_squares(X: Matrix, y: Array, counts: Array) -> Best:
 def _best_hinge(
     X: Matrix, y: Array, counts: Array, reg: float, w: Array, shares: Array
 ) -> tuple[Best, Array]:
-    """By the method of multipliers in `numerics.hinge`, from these dual `shares`.
+    """Minimise the hinge by the method of multipliers in `numerics.hinge`, from these `shares`.
 
     Any shares q in [0, 1] bound F* from below by counts'q - |X'(counts y q)|^2 / (2 reg).
     """

@@ -19,11 +19,11 @@ class Ball:
         return np.linalg.norm(v, self.norm, axis=-1)
 
     def inner_radius(self, width: int) -> float:
-        """Of the largest L2 ball inside."""
+        """Find the radius of the largest L2 ball inside this one."""
         return self.radius / math.sqrt(width) if self.norm == 1 else self.radius
 
     def project(self, v: Array) -> Array:
-        """The nearest point of the ball."""
+        """Find the nearest point of the ball."""
         if self.norm == 2:
             return v * (self.radius / np.maximum(self.size(v), self.radius))[..., None]
         sums = np.cumsum(-np.sort(-np.abs(v)), axis=-1)
@@ -32,7 +32,10 @@ class Ball:
         return np.sign(v) * np.maximum(np.abs(v) - level, 0)
 
     def lmo(self, g: Array) -> Array:
-        """The point of the ball that minimises <g, x>: 0 for g = 0, and ties go to the first."""
+        """Find the point of the ball that minimises <g, x>.
+
+        It is 0 for g = 0, and the first of ties.
+        """
         if self.norm == 2:
             size = self.size(g)[..., None]
             return -self.radius * g / np.where(size > 0, size, 1)
@@ -40,7 +43,7 @@ class Ball:
         return np.where(is_largest, -self.radius * np.sign(g), 0.0)
 
     def jacobian(self, v: Array) -> Array:
-        """Of `project`, at one vector."""
+        """Differentiate `project` at one vector."""
         size = self.size(v)
         if size <= self.radius:
             return np.eye(len(v))

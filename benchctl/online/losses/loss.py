@@ -25,7 +25,7 @@ class _Constrained:
         self.inner_radius = ball.inner_radius(shape[1]) if ball else 1.0
 
     def project(self, v: Array, shrink: float = 1.0) -> Array:
-        """Each row's nearest point of shrink * B. Without a constraint, v itself."""
+        """Find each row's nearest point of shrink * B. Without a constraint, that is v itself."""
         if self._ball is None:
             return v
         out = np.array(v, float, order="C")
@@ -33,7 +33,7 @@ class _Constrained:
         return out
 
     def lmo(self, g: Array) -> Array:
-        """For each row, the point of B that minimises <g, x>."""
+        """Find, for each row, the point of B that minimises <g, x>."""
         if self._ball is None:
             raise InputError("loss.lmo needs a bounded set; give --constraint")
         g = np.ascontiguousarray(g, float)
@@ -63,7 +63,7 @@ class Loss(_Constrained):
         self.indices = X.indices.astype(np.int32, copy=False).view(np.uint32)
 
     def subgradient(self, w: Array, regularised: bool = True) -> Array:
-        """Of f_i at row i of w; the hinge's is 0 at its kink."""
+        """Return a subgradient of f_i at row i of w. The hinge's is 0 at its kink."""
         if w.shape != self._shape:
             raise self._misshapen(w)
         out, kappa = np.empty(w.shape), self.kappa if regularised else 0.0
@@ -73,7 +73,7 @@ class Loss(_Constrained):
         return out
 
     def prox(self, v: Array, rho: Array | float) -> Array:
-        """For each node, the x in B that minimises f_i(x) + rho_i/2 |x - v_i|^2."""
+        """Find, for each node, the x in B that minimises f_i(x) + rho_i/2 |x - v_i|^2."""
         if v.shape != self._shape:
             raise self._misshapen(v)
         out, rho = np.empty(v.shape), np.full(len(v), np.ravel(rho), float)
@@ -86,7 +86,7 @@ class Loss(_Constrained):
     # Fused forms of the built-in methods' steps. g is the subgradient at w.
 
     def moved(self, v: Array, w: Array, scale: Any, regularised: bool = True) -> Array:
-        """v + scale * g. Under faults, `scale` is a column."""
+        """Return v + scale * the subgradient at w. Under faults, `scale` is a column."""
         if type(scale) is np.ndarray:
             return v + scale * self.subgradient(w, regularised)
         out, kappa = np.empty(w.shape), self.kappa if regularised else 0.0
@@ -98,7 +98,7 @@ class Loss(_Constrained):
     def mixed(
         self, net: "Network", v: Array, w: Array, scale: Any, regularised: bool = True
     ) -> Array:
-        """net.mix(v) + scale * g."""
+        """Return net.mix(v) + scale * the subgradient at w."""
         if type(scale) is np.ndarray:
             return self.moved(net.mix(v), w, scale, regularised)
         out, kappa = np.empty(w.shape), self.kappa if regularised else 0.0
@@ -112,7 +112,7 @@ class Loss(_Constrained):
     def dom_round(
         self, net: "Network", last_rho: float, rho: float, eta: float, w: Array, alpha: Array
     ) -> Array:
-        """DOM's dual step of the last round, on `alpha`, and its primal step of this one."""
+        """Take DOM's dual step of the last round, on `alpha`, and its primal step of this one."""
         out = np.empty(w.shape)
         steps.dom_round(
             self.samples, self.at, self.indices, self.values, self.kind, self.kappa,
@@ -124,7 +124,7 @@ class Loss(_Constrained):
     def edge_round(
         self, net: "Network", rho: float, eta: Any, w: Array, z: Array, inbox: tuple[Array, Array]
     ) -> tuple[Array, Array]:
-        """Asynchronous DOM: averages last round's `inbox` into z; gives the next w and messages."""
+        """Average the last `inbox` into z, and return asynchronous DOM's next w and messages."""
         out, messages = np.empty(w.shape), np.empty(z.shape)
         etas = eta.ravel() if type(eta) is np.ndarray else np.array([eta])
         steps.edge_round(
@@ -142,7 +142,7 @@ class BanditLoss(_Constrained):
         self._queries, self._play = queries, play
 
     def value(self, *points: Array) -> Array:
-        """f_i at each node's points, which are charged as played. Call it once a round.
+        """Evaluate f_i at each node's points, which are charged as played. Call it once a round.
 
         For one query give an array like w, and get a value for each node. For two give two such
         arrays, apart or stacked, and get two rows of values.

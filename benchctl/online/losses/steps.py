@@ -40,7 +40,7 @@ def move(
     scale: float,
     out: Array,
 ) -> None:
-    """out = v + scale * the subgradient at w."""
+    """Set out = v + scale * the subgradient at w."""
     shrink = scale * kappa
     for i in range(len(w)):
         x, row, u = w[i], v[i], out[i]
@@ -67,7 +67,7 @@ def mix_and_move(
     scale: float,
     out: Array,
 ) -> None:
-    """`move` from the mix of v, a node at a time, within cache."""
+    """Do what `move` does from the mix of v, a node at a time, within cache."""
     shrink = scale * kappa
     for i in range(len(w)):
         x, row, u, weight, first = w[i], v[i], out[i], own[i], indptr[i]
@@ -148,7 +148,7 @@ def dom_round(
     alpha: Array,
     out: Array,
 ) -> None:
-    """The last round's dual step and this round's primal step, a node at a time, within cache.
+    """Take the last round's dual step and this one's primal step, a node at a time, within cache.
 
     Node i's neighbours sum to the rows heard[sources[indptr[i] : indptr[i + 1]]].
     """
@@ -193,7 +193,7 @@ def edge_round(
     out: Array,
     messages: Array,
 ) -> None:
-    """Asynchronous DOM's round. `etas` has one entry for all nodes, or one for each."""
+    """Play asynchronous DOM's round. `etas` has one entry for all nodes, or one for each."""
     stop = 0
     for i, d in enumerate(degree):
         x, u, eta, first = w[i], out[i], etas[min(i, len(etas) - 1)], stop
@@ -308,7 +308,7 @@ def _size(norm: int, x: Array) -> float:
 
 @jit_bare_sums
 def _level(radius: float, x: Array) -> float:
-    """What the L1 projection takes off every size, by Michelot's (1986) rising levels."""
+    """Find what the L1 projection takes off every size, by Michelot's (1986) rising levels."""
     level = 0.0
     while True:
         total = count = 0.0
@@ -373,7 +373,7 @@ def _sigmoid(z: float) -> float:
 
 @jit_bare
 def _logistic_pull(margin: float, q: float) -> float:
-    """The root of tau = sigmoid(-(margin + q tau)), by Newton's method guarded by bisection."""
+    """Solve tau = sigmoid(-(margin + q tau)), by Newton's method guarded by bisection."""
     low, high, tau, last_move = 0.0, _sigmoid(-margin), 0.0, np.inf
     for _ in range(200):
         sigma = _sigmoid(-(margin + q * tau))

@@ -35,7 +35,7 @@ from benchctl.options.domains import CODE
 from benchctl.options.where import matches
 from benchctl.runs.logbook import logbook
 from benchctl.runs.request import Request
-from benchctl.runs.run import _engine, family_of
+from benchctl.runs.run import engine_for, family_of
 from benchctl.runs.ship import origin
 from benchctl.saved.collect import entry_of
 from benchctl.saved.store import Entry
@@ -209,7 +209,7 @@ def _as_tuned(method: Method, params: dict[str, Any]) -> Method:
 
 def _run(family: AnyFamily, trial: Trial[Any], raw: Raw) -> TrialResult:
     options, resources = family.options, plan_resources(family, [trial])
-    with closing(Cache(options.fresh)) as cache, closing(_engine(options)) as engine:
+    with closing(Cache(options.fresh)) as cache, closing(engine_for(options)) as engine:
         engine.add(trial.split.dataset, raw)
         schedule = Schedule(engine, cache, resources, options.timeout)
         with np.errstate(invalid="ignore"):  # a method's own rule finds no positive in the reserve
