@@ -18,18 +18,19 @@ from benchctl.online.losses.steps import (
     project_rows,
     subgradient,
 )
-from benchctl.online.network.rowwise import mix
+from benchctl.online.network.rowwise import compress, mix
 from benchctl.online.regret import charge_directly, charge_transposed
 
 ADD, SUBTRACT, MULTIPLY, SCALE, INVERT, COPY, SUM, DIVIDE, ACROSS = range(9)
 PROJECT, LMO, SUBGRADIENT, MOVE, MIX, MIX_AND_MOVE, DOM_ROUND, EDGE_ROUND = range(9, 17)
+CHARGE, FEED, SPHERE, COMPRESS, FIRST_ROW, ZERO = range(17, 23)
 
 
 @jit_bare
 def replay(
     tape: Any, pool: Array, places: Array, stream: Any, loss: Any, wiring: Any, regret: Any
 ) -> float:
-    """Return the size of the largest point played in a ball.
+    """Play the rounds, and return the size of the largest point that was played in a ball.
 
     An operation is a code, five arrays of which the first is its result, and the row of `numbers`
     at which its own start. Array a is pool[places[a, 0] :], in the shape places[a, 1:]. Array 0
@@ -38,24 +39,27 @@ def replay(
     operations, numbers, swaps = tape
     samples, first, indices, values = stream
     kind, kappa, norm, _ = loss
-    judges, ledger, space, is_transposed = regret
-    n_nodes, largest = places[0, 1], 0.0
+    judges, space, is_transposed = regret
+    n, largest = places[0, 1], 0.0
     for number in range(len(numbers)):
-        at, w = first + number * n_nodes, _array(pool, places, 0)
-        if norm != NO_BALL:
-            largest = max(largest, largest_size(norm, w))
-        if is_transposed:
-            charge_transposed(
-                samples, at, n_nodes, 0, indices, values, kind, kappa, w, judges, ledger, space
-            )
-        else:
-            charge_directly(
-                samples, at, n_nodes, 0, indices, values, kind, kappa, w, judges, ledger, space
-            )
+        at = first + number * n
         for step in range(len(operations)):
             operation = operations[step]
-            own = numbers[number, operation[6] :]
-            _apply(operation, own, pool, places, samples, at, indices, values, loss, wiring)
+            if operation[0] != CHARGE:
+                own = numbers[number, operation[6] :]
+                _apply(operation, own, pool, places, samples, at, indices, values, loss, wiring)
+                continue
+            ledger, w = _array(pool, places, operation[1]), _array(pool, places, operation[2])
+            if norm != NO_BALL:
+                largest = max(largest, largest_size(norm, w))
+            if is_transposed:
+                charge_transposed(
+                    samples, at, n, 0, indices, values, kind, kappa, w, judges, ledger, space
+                )
+            else:
+                charge_directly(
+                    samples, at, n, 0, indices, values, kind, kappa, w, judges, ledger, space
+                )
         for row in range(len(swaps)):
             a, b = swaps[row, 0], swaps[row, 1]
             places[a, 0], places[b, 0] = places[b, 0], places[a, 0]
@@ -103,6 +107,16 @@ def _apply(
         project_rows(norm, own[0] * radius, out)
     elif code == LMO:
         lmo_rows(norm, radius, a, out)
+    elif code == SPHERE:
+        lmo_rows(2, -own[0], a, out)
+    elif code == COMPRESS:
+        compress(int(own[0]), own[1], a, b, out)
+    elif code in (FEED, FIRST_ROW):
+        start = int(own[0]) if code == FEED else places[operation[2], 0]
+        source = pool[start : start + out.size].reshape(out.shape)
+        _arithmetic(COPY, source, source, 0.0, reverse, out)
+    elif code == ZERO:
+        out[:] = 0
     else:
         _arithmetic(code, a, b, own[0], reverse, out)
 

@@ -22,6 +22,7 @@ from benchctl.online.traits import queries_of
 DIVERGED_ABOVE = 1e100  # |x|^2
 _TAPED_FROM = 200  # rounds in all, which repay loading that code
 _FEWEST_ROUNDS, _BLOCK_ROUNDS = 16, 2**10  # in a block; the first round is one by itself
+_DRAWN_VALUES = 2**18  # of one kind, in a block
 
 Step: TypeAlias = Callable[[int, Array, Any, Network], Array]
 Charge: TypeAlias = Callable[[Array, Array], None]  # (points, ledger)
@@ -56,6 +57,9 @@ def play(
     space = regret.workspace(X.shape[1] if is_transposed else 0)
     charge = _charger(loss, net, own_judges, space, is_transposed)
     is_taped = _is_taped(method, game, transport, net.rounds)
+    n_block = _BLOCK_ROUNDS
+    if is_taped and method.traits.draws:
+        n_block = min(max(_DRAWN_VALUES // w.size, 1), n_block)
     step, queries = stepper(method, game), queries_of(method)
     if hasattr(method, "start"):
         method.start(w.copy(), net)
@@ -66,11 +70,11 @@ def play(
     for rows in problem.dealing.deal(y, seed):
         loss.samples, before = table.take(rows.ravel(), axis=0), t
         while t < before + len(rows):
-            last = min(checkpoints[0], before + len(rows), t + _BLOCK_ROUNDS)
+            last = min(checkpoints[0], before + len(rows), t + n_block)
             loss.at = first + (t - before) * n
             if is_taped and last - t >= _FEWEST_ROUNDS:
-                regrets = (own_judges, ledger, space, is_transposed)
-                w, size = Tape(loss, net).play(method, w, t + 1, last, regrets)
+                regrets = (own_judges, space, is_transposed)
+                w, size = Tape(loss, net).play(method, w, ledger, t + 1, last, regrets)
                 _check_size(size, loss)
             else:
                 for number in range(t + 1, last + 1):

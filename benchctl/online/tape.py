@@ -5,6 +5,7 @@ with stand-ins for `loss` and `net`. So it must not branch on `t`, or keep a num
 """
 
 import copy
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,10 @@ from benchctl.base.arrays import Array
 from benchctl.numerics.kernels.tiles import aligned
 from benchctl.online import replay as op
 from benchctl.online.losses.loss import Loss
-from benchctl.online.network.net import Network
+from benchctl.online.network.compression import compressor
+from benchctl.online.network.net import FLOAT_BITS, Network
+from benchctl.online.network.rowwise import KINDS
+from benchctl.online.traits import queries_of
 
 
 class Symbol:
@@ -48,23 +52,32 @@ class Symbol:
     def __rtruediv__(self, number: Any) -> "Symbol":
         return self.tape.add(op.INVERT, self, numbers=[number])
 
+    def __truediv__(self, number: Any) -> "Symbol":
+        return self.tape.add(op.DIVIDE, self, numbers=[number])
+
+    def __getitem__(self, _: Any) -> "Symbol":
+        """Make a column of a value for each node, which on the tape it is already."""
+        return self
+
     def __setitem__(self, _: slice, row: "Symbol") -> None:
         self.tape.add(op.COPY, row, into=self)
 
 
 class Tape:
-    """It stands in for both `loss` and `net`, on a fixed graph without faults."""
+    """It stands in for `loss`, `net` and `net.rng`, on a fixed graph without faults."""
 
     has_faults = False
 
     def __init__(self, loss: Loss, net: Network) -> None:
         self._loss, self._net, self._wiring = loss, net, net.wiring
         self.kappa, self.rounds, self.mean_degree = loss.kappa, net.rounds, net.mean_degree
+        self.inner_radius, self.rng = loss.inner_radius, self
         self.shapes: list[tuple[int, ...]] = []
         self.free: dict[tuple[int, ...], list[int]] = {}
         self._operations: list[list[int]] = []
         self._numbers: list[Any] = []
-        self._floats = 0  # sent in a round
+        self._floats = self._saved_bits = 0  # in a round
+        self._draws: list[tuple[int, Any]] = []  # the column of each one's number, and its source
         self._edges = (
             net.wiring.indptr,
             net.wiring.sources,
@@ -87,7 +100,7 @@ class Tape:
         return result
 
     def play(
-        self, method: Any, w: Array, first: int, last: int, regret: Any
+        self, method: Any, w: Array, ledger: Array, first: int, last: int, regret: Any
     ) -> tuple[Array, float]:
         """Play the rounds from `first` to `last`. Return w, and the largest size in a ball."""
         arrays: list[Array] = []
@@ -102,16 +115,20 @@ class Tape:
             return (before[-1], None) if is_pair else before[-1]
 
         traced, start = copy.copy(method), symbol(w)
+        self._ledger = symbol(ledger)
+        if not queries_of(method):
+            self.add(op.CHARGE, start, into=self._ledger)
         vars(traced).update({name: symbol(each) for name, each in vars(method).items()})
         # Python's own numbers, whose powers round as they do in a round by itself.
         times = np.arange(first, last + 1).astype(object)
-        ends = [traced.step(times, start, self, self), *vars(traced).values()]
+        ends = [traced.step(times, start, self, self), self._ledger, *vars(traced).values()]
         ends = [each[0] if isinstance(each, tuple) else each for each in ends]
         after = [each for each in ends if isinstance(each, Symbol)]
         swaps = [(old.number, new.number) for old, new in zip(before, after) if old is not new]
 
         sizes = [-(-n_rows * width // 8) * 8 for n_rows, width in self.shapes]
-        pool = aligned(sum(sizes) + 1, float)
+        n_drawn = len(times) * len(self._draws)
+        pool = aligned(sum(sizes) + n_drawn * w.size + 1, float)
         places = np.column_stack([np.cumsum(sizes) - sizes, self.shapes])
 
         def view(number: int) -> Array:
@@ -122,6 +139,12 @@ class Tape:
         numbers = np.zeros((len(times), len(self._numbers) + 1))
         for column, each in enumerate(self._numbers):
             numbers[:, column] = each
+        drawn = pool[sum(sizes) : -1].reshape(n_drawn, *w.shape)
+        for at, (into, (column, draw)) in enumerate(zip(drawn, cycle(self._draws))):
+            into[:], numbers[at // len(self._draws), column] = (
+                draw(w.shape),
+                sum(sizes) + at * w.size,
+            )
         loss, graph = self._loss, self._wiring.graph
         reverse = self._wiring.sources if graph.directed else graph.reverse
         largest = op.replay(
@@ -134,6 +157,7 @@ class Tape:
             regret,
         )
         self._net.meter.floats += self._floats * len(times)
+        self._net.meter.saved_bits += self._saved_bits * len(times)
         for number, each in enumerate(arrays[1:], 1):
             each[:] = view(number)
         return view(0).copy(), largest
@@ -174,12 +198,41 @@ class Tape:
         messages = Symbol(self, z.shape)
         return self.add(op.EDGE_ROUND, w, z, inbox[0], messages, numbers=[rho, eta]), messages
 
+    def value(self, *points: Symbol) -> Any:
+        shape, ledger = self._ledger.shape, self._ledger
+        charged = [self.add(op.CHARGE, x, into=self.add(op.ZERO, shape=shape)) for x in points]
+        self.add(
+            op.ADD,
+            ledger,
+            (charged[0] + charged[1]) / 2 if charged[1:] else charged[0],
+            into=ledger,
+        )
+        values = [self.add(op.FIRST_ROW, each, shape=(shape[1], 1)) for each in charged]
+        return values if values[1:] else values[0]
+
+    # As in `NodeRandom`.
+
+    def on_sphere(self, shape: tuple[int, ...], radius: float) -> Symbol:
+        return self.add(op.SPHERE, self._drawn(self._net.rng.normal, shape), numbers=[radius])
+
+    def _drawn(self, source: Any, shape: tuple[int, ...]) -> Symbol:
+        self._draws.append((len(self._numbers), source))
+        return self.add(op.FEED, numbers=[0], shape=shape)
+
     # As in `Network`.
+
+    def compress(self, v: Symbol, spec: str) -> tuple[Symbol, int]:
+        method, width = compressor(spec), v.shape[1]
+        uniforms = self._drawn(self._net.rng.uniform, v.shape) if method.is_random else v
+        numbers = [KINDS.index(method.kind), method.amount_for(width)]
+        return self.add(op.COMPRESS, v, uniforms, numbers=numbers), method.bits(width)
 
     def own_time(self, t: Any) -> Any:
         return t
 
-    def mix(self, v: Symbol) -> Symbol:
+    def mix(self, v: Symbol, bits: int | None = None) -> Symbol:
+        if bits is not None:
+            self._saved_bits += self._wiring.n_edges * (FLOAT_BITS * v.shape[1] - bits)
         return self.add(op.MIX, v, self._heard(v))
 
     def push(self, v: Symbol) -> Symbol:

@@ -1,5 +1,7 @@
 """List the parts that a saved model may be made of, by the names that its file gives them."""
 
+import json
+
 from benchctl.base.packing import pack
 from benchctl.methods.adapter import AgainstTheRest, PickledScorer
 from benchctl.methods.plugin import Plugin
@@ -54,6 +56,6 @@ RUNS_CODE = (PickledScorer, Plugin)  # so they are built only for a user who tru
 
 def runs_code(model: Model) -> bool:
     """Tell whether any part of the model is a user's code, which no export can hold."""
-    parts: list[type] = []
-    pack(model, lambda kind: str(parts.append(kind)))
-    return any(kind in RUNS_CODE for kind in parts)
+    names = {kind: name for name, kind in KINDS.items()}
+    tree = json.dumps(pack(model, names.__getitem__)[0])
+    return any(f'"kind": "{names[kind]}"' in tree for kind in RUNS_CODE)

@@ -15,6 +15,14 @@ from tests.support import assert_same_tables, blobs
         {"topology": ["ring", "star", "complete"]},
         {"constraint": "l1:2", "loss": "logistic", "nodes": 2},
         {"topology": "arcs", "directed": True, "loss": "squared", "epochs": 3},
+        {
+            "method": [
+                *(f"dc-dogd,compress={kind}" for kind in ("none", "rand:0.5", "qsgd:2", "sign")),
+                *("dc-do2bd,compress=rand:0.5", "dc-dobd,compress=top:0.5"),
+            ],
+            "constraint": "l2:2",
+            "topology": ["ring", "complete"],
+        },
     ],
     ids=str,
 )

@@ -33,7 +33,7 @@ class DcDogd(Scheduled):
     compress: str = "top:0.1"
     gamma: float | None = None
 
-    traits = OnlineTraits(can_be_recorded=False)
+    traits = OnlineTraits(draws=True)
     domains = Scheduled.domains | {"compress": COMPRESSOR, "gamma": SHARE_OR_ALL}
 
     @classmethod
@@ -89,8 +89,7 @@ class _Bandit(DcDogd):
 
     def step(self, t: int, w: Array, loss: Loss, net: Network) -> Array:
         delta = self.delta or self.usual_delta * loss.inner_radius
-        reach = net.rng.normal(w.shape)
-        reach *= (delta / np.sqrt(np.einsum("ij,ij->i", reach, reach)))[:, None]
+        reach = net.rng.on_sphere(w.shape, delta)
         scale = w.shape[1] / delta**2 / self.inverse_step(t, loss)
         reach *= (scale * self._slopes(w, reach, loss))[:, None]
         return loss.project(self._gossiped(w, net) - reach, 1 - delta / loss.inner_radius)
@@ -100,7 +99,7 @@ class _Bandit(DcDogd):
 class OnePoint(_Bandit):
     inv_step: float = 256.0
 
-    traits = OnlineTraits(ball="needed", queries=1, n_vectors=10, can_be_recorded=False)
+    traits = OnlineTraits(ball="needed", queries=1, n_vectors=10, draws=True)
     queries, usual_delta = 1, 0.5
 
     def _slopes(self, w: Array, reach: Array, loss: Any) -> Array:
@@ -111,7 +110,7 @@ class OnePoint(_Bandit):
 class TwoPoint(_Bandit):
     inv_step: float = 16.0
 
-    traits = OnlineTraits(queries=2, n_vectors=10, can_be_recorded=False)
+    traits = OnlineTraits(queries=2, n_vectors=10, draws=True)
     queries, usual_delta = 2, 0.01
 
     def _slopes(self, w: Array, reach: Array, loss: Any) -> Array:

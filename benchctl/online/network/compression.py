@@ -19,6 +19,14 @@ class Compressor:
     def n_kept(self, width: int) -> int:
         return max(1, math.floor(self.amount * width + 1e-9))
 
+    @property
+    def is_random(self) -> bool:
+        return self.kind in ("rand", "qsgd")
+
+    def amount_for(self, width: int) -> float:
+        """Return the entries that are kept of a row, or qsgd's levels."""
+        return float(self.n_kept(width)) if self.kind in ("top", "rand") else self.amount
+
     def bits(self, width: int) -> int:
         """Count a message's bits: 64 for a float, and an index for each entry that is kept."""
         if self.kind in ("top", "rand"):

@@ -118,16 +118,11 @@ class Network:
     def compress(self, v: Array, spec: str | None) -> tuple[Array, Array]:
         """Return each row compressed, and each node's bits, for `mix`. Nothing is sent."""
         method, v = compressor(spec), self._as_rows(np.ascontiguousarray(v, float))
-        width = v.shape[1]
-        if method.kind in ("top", "rand"):
-            keys = v if method.kind == "top" else self.rng.uniform(width)
-            q = rowwise.keep_largest(v, keys, method.n_kept(width))
-        elif method.kind == "qsgd":
-            rowwise.quantise(v, self.rng.uniform(width), method.amount, q := np.empty(v.shape))
-        elif method.kind == "sign":
-            rowwise.signs(v, q := np.empty(v.shape))
-        else:
-            q = v.copy()
+        width, q = v.shape[1], v.copy()
+        if method.kind != "none":
+            uniforms = self.rng.uniform(width) if method.is_random else v
+            kind, amount = rowwise.KINDS.index(method.kind), method.amount_for(width)
+            rowwise.compress(kind, amount, v, uniforms, q)
         return q, np.full(len(v), method.bits(width))
 
     def average(self, v: Array) -> Array:

@@ -7,6 +7,7 @@ import numpy as np
 
 from benchctl.base.arrays import Array
 from benchctl.base.seeds import stream
+from benchctl.online.losses.steps import lmo_rows
 
 _BUFFERED_VALUES = 2**18  # of all nodes
 
@@ -24,6 +25,11 @@ class NodeRandom:
 
     def normal(self, size: int | tuple[int, ...]) -> Array:
         return self._next("standard_normal", size)
+
+    def on_sphere(self, size: int | tuple[int, ...], radius: float) -> Array:
+        """Draw a point of that length for each node, in a uniform direction."""
+        lmo_rows(2, -float(radius), normal := self.normal(size), points := np.empty(normal.shape))
+        return points
 
     @cached_property
     def _streams(self) -> list[np.random.Generator]:

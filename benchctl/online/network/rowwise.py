@@ -3,7 +3,10 @@
 import numpy as np
 
 from benchctl.base.arrays import Array
-from benchctl.numerics.compiled import jit, jit_bare, jit_bare_sums
+from benchctl.numerics.compiled import jit_bare, jit_bare_sums
+
+KINDS = ("top", "rand", "qsgd", "sign")
+_TOP, _RAND, _QSGD = range(3)
 
 
 @jit_bare
@@ -48,11 +51,22 @@ def mean_row(rows: Array, out: Array) -> None:
         out[k] /= len(rows)
 
 
-@jit
-def keep_largest(v: Array, keys: Array, n_kept: int) -> Array:
+@jit_bare
+def compress(kind: int, amount: float, v: Array, uniforms: Array, out: Array) -> None:
+    """Compress each row by the kind at that place in `KINDS`. `amount` counts entries or levels."""
+    if kind in (_TOP, _RAND):
+        keep_largest(v, v if kind == _TOP else uniforms, int(amount), out)
+    elif kind == _QSGD:
+        quantise(v, uniforms, amount, out)
+    else:
+        signs(v, out)
+
+
+@jit_bare
+def keep_largest(v: Array, keys: Array, n_kept: int, out: Array) -> None:
     """Keep v where its key is among the row's `n_kept` largest in size; ties go to the first."""
-    out, sizes = np.zeros(v.shape), np.empty(v.shape[1])
     for i in range(len(v)):
+        sizes = out[i]  # as scratch, until the level is known
         for k in range(len(sizes)):
             sizes[k] = abs(keys[i, k])
         level = _kth_largest(sizes, n_kept)
@@ -61,10 +75,9 @@ def keep_largest(v: Array, keys: Array, n_kept: int) -> Array:
             room -= abs(keys[i, k]) > level
         for k in range(len(sizes)):
             size = abs(keys[i, k])
-            if not size <= level or (size == level and room > 0):  # NaN stays, and is noticed
-                out[i, k] = v[i, k]
-                room -= size == level
-    return out
+            is_kept = not size <= level or (size == level and room > 0)  # NaN stays, to be noticed
+            out[i, k] = v[i, k] if is_kept else 0.0
+            room -= is_kept and size == level
 
 
 @jit_bare

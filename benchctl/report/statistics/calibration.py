@@ -159,8 +159,8 @@ def _pooled_draws(
     counts = np.vstack([np.add.reduceat(is_positive, starts, dtype=int), drawn])
     bounds = np.append(0, np.cumsum(np.tile(sizes, len(counts))))
     edges, n_before = _minorant(bounds, np.append(0, np.cumsum(counts)), bounds % len(p) == 0)
-    q = np.repeat(np.diff(n_before) / np.diff(edges), np.diff(np.searchsorted(bounds, edges)))
-    shares, q = counts / sizes, q.reshape(counts.shape)
+    fitted = np.repeat(np.diff(n_before) / np.diff(edges), np.diff(np.searchsorted(bounds, edges)))
+    shares, q = counts / sizes, fitted.reshape(counts.shape)
     miscalibrations = ((means - shares) ** 2 - (q - shares) ** 2) @ sizes / len(p)
     pool_of_shown = np.searchsorted(starts, shown, "right") - 1
     return miscalibrations[0], miscalibrations[1:], q[1:, pool_of_shown]
