@@ -36,7 +36,7 @@ def is_parquet(path: str | os.PathLike[str]) -> bool:
     """Tell a Parquet file, or a folder of them as Spark writes, by its name or its first bytes."""
     path = Path(path)
     if path.is_dir():
-        return any(path.glob("*.parquet")) or (path / "_SUCCESS").exists()
+        return any(any(path.glob(each)) for each in ("*.parquet", "*=*/**/*.parquet", "_SUCCESS"))
     with suppress(OSError):
         if path.is_file():  # a pipe could not be read again
             with path.open("rb") as file:

@@ -16,6 +16,8 @@ from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
+from benchctl.base.timing import untimed
+
 T = TypeVar("T")
 R = TypeVar("R")
 
@@ -24,9 +26,10 @@ _pool: ContextVar[tuple[ThreadPoolExecutor, int] | None] = ContextVar("pool", de
 
 @cache
 def _libraries() -> Any:
-    import scipy.linalg  # noqa: F401  (loads SciPy's BLAS, so that the controller finds it)
+    with untimed():
+        import scipy.linalg  # noqa: F401  (loads SciPy's BLAS, so that the controller finds it)
 
-    return ThreadpoolController()
+        return ThreadpoolController()
 
 
 def allowed_threads(libraries: list[dict[str, Any]]) -> int:

@@ -20,6 +20,13 @@ from benchctl.online.network.rowwise import KINDS
 from benchctl.online.traits import queries_of
 
 
+class _Times(np.ndarray):
+    """The rounds of a block. Their powers are Python's, which NumPy's may not equal to the bit."""
+
+    def __pow__(self, power: Any) -> Any:
+        return np.array([each**power for each in self.tolist()])
+
+
 class Symbol:
     """An array on the tape. Its room is used again once nothing refers to it."""
 
@@ -119,8 +126,7 @@ class Tape:
         if not queries_of(method):
             self.add(op.CHARGE, start, into=self._ledger)
         vars(traced).update({name: symbol(each) for name, each in vars(method).items()})
-        # Python's own numbers, whose powers round as they do in a round by itself.
-        times = np.arange(first, last + 1).astype(object)
+        times = np.arange(first, last + 1).view(_Times)
         ends = [traced.step(times, start, self, self), self._ledger, *vars(traced).values()]
         ends = [each[0] if isinstance(each, tuple) else each for each in ends]
         after = [each for each in ends if isinstance(each, Symbol)]

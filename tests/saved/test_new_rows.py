@@ -145,3 +145,30 @@ def test_a_file_scored_in_blocks_is_judged_and_measured_as_a_whole(kind, monkeyp
     ended = invoke("predict", "run", "new")
     assert (ended.exit_code, ended.stdout) == (2, "")
     assert f"new:{3001 + (kind == 'table')}:" in ended.stderr
+
+
+@pytest.mark.parametrize("parts", [None, ["c"]])
+def test_parquet_in_blocks_gives_what_it_gives_whole(parts, monkeypatch):
+    X, y = blobs(600)
+    frame = (
+        pd.DataFrame(X)
+        .add_prefix("x")
+        .assign(
+            c=["a", "b", "c"] * 200,
+            size=pd.Categorical([1, 2, None] * 200),
+            count=pd.array([3, None, 5, 7] * 150, "Int64"),
+            flag=pd.array([True, None, False, True, False] * 120, "boolean"),
+            key=2**60 + np.arange(600),
+            y=y,
+        )
+    )
+    given = {"method": "logistic", "tune": 0, "baseline": False, "save": True, "out": "run"}
+    run_klr(frame[:300], label_column="y", id_column="key", **given)
+    frame.to_parquet("new.parquet", partition_cols=parts, row_group_size=150)
+    whole = invoke("predict", "run", "new.parquet")
+    monkeypatch.setattr("benchctl.data.tables.frames._BLOCK_VALUES", 1000)
+    blocks = invoke("predict", "run", "new.parquet")
+    assert f",{2**60 + 599}," in blocks.stdout
+    pd.testing.assert_frame_equal(*(pd.read_csv(io.StringIO(e.stdout)) for e in (whole, blocks)))
+    frame.assign(x0=np.where(frame.index == 470, np.inf, 1)).to_parquet("bad.parquet")
+    assert "row 471" in invoke("predict", "run", "bad.parquet").stderr

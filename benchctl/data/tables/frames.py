@@ -1,22 +1,31 @@
 """Tables whose columns have types: DataFrames and Parquet files."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from benchctl.base.errors import InputError, describe
 from benchctl.base.inputs import note_file
+from benchctl.data.part import Reading
 from benchctl.data.tables.columns import GAPS, Words
 from benchctl.data.tables.table import IsVerbatim, Table, TableColumn, check_names, too_large
 
 _FEW_CODES = 20
+_BLOCK_VALUES = 2**20
 
 
-def table_of_frame(name: str, frame: pd.DataFrame, is_verbatim: IsVerbatim) -> Table:
-    """Wrap a DataFrame. A named index counts as a column if it is asked for."""
+def table_of_frame(
+    name: str, frame: pd.DataFrame, is_verbatim: IsVerbatim, first: int = 0
+) -> Table:
+    """Wrap a DataFrame, whose rows count from `first`.
+
+    A named index counts as a column if it is asked for.
+    """
     levels = [n for n in frame.index.names if n is not None and is_verbatim(n) and n not in frame]
     frame = frame.reset_index(levels) if levels else frame
     names = [str(each).strip() for each in frame.columns]
@@ -25,7 +34,7 @@ def table_of_frame(name: str, frame: pd.DataFrame, is_verbatim: IsVerbatim) -> T
         own: partial(_converted, name, column, is_verbatim(own))
         for own, (_, column) in zip(names, frame.items())
     }
-    return Table(name, dict(columns), len(frame), lambda row: f"{name}, row {row + 1}")
+    return Table(name, dict(columns), len(frame), lambda row: f"{name}, row {first + row + 1}")
 
 
 def _converted(name: str, column: pd.Series, is_verbatim: bool) -> TableColumn:
@@ -52,8 +61,8 @@ def _is_categorical(column: pd.Series) -> bool:
     return len(values) <= _FEW_CODES or any(v[0] == "0" and v[1:] for v in values)
 
 
-def read_parquet(path: str, is_verbatim: IsVerbatim, budget: int) -> Table:
-    """Read a Parquet file, or a folder of them."""
+def read_parquet(path: str, is_verbatim: IsVerbatim, reading: Reading) -> Iterator[Table]:
+    """Read a Parquet file, or a folder of them, as one table or in blocks."""
     try:
         from pyarrow import dataset
     except ImportError:
@@ -61,19 +70,31 @@ def read_parquet(path: str, is_verbatim: IsVerbatim, budget: int) -> Table:
     for each in [Path(path), *Path(path).rglob("*")]:
         note_file(each)
     try:
-        stored = dataset.dataset(path, partitioning="hive")
-        if 2 * (n_bytes := 8 * stored.count_rows() * len(stored.schema)) > budget:
-            raise too_large(path, n_bytes, budget)
-        frame = pd.read_parquet(path, dtype_backend="numpy_nullable")
+        stored, first = dataset.dataset(path, partitioning="hive"), 0
+        for frame in _frames(path, stored, reading):
+            yield table_of_frame(path, frame, is_verbatim, first)
+            first += len(frame)
     except InputError:
         raise
     except Exception as error:
         raise InputError(
             f"{path}: cannot read it as Parquet ({describe(error)}); export it again"
         ) from None
+
+
+def _frames(path: str, stored: Any, reading: Reading) -> Iterator[pd.DataFrame]:
+    n_rows, n_block = stored.count_rows(), max(_BLOCK_VALUES // len(stored.schema), 1)
+    if reading.is_in_blocks and n_rows > n_block:
+        for group in (g for file in stored.get_fragments() for g in file.split_by_row_group()):
+            for batch in group.to_batches(schema=stored.schema, batch_size=n_block):
+                yield batch.to_pandas(types_mapper=pd.ArrowDtype)
+        return
+    if 2 * (n_bytes := 8 * n_rows * len(stored.schema)) > reading.budget:
+        raise too_large(path, n_bytes, reading.budget)
+    frame = pd.read_parquet(path, dtype_backend="numpy_nullable")
     # Parquet has no categories of numbers, but pandas notes which columns they were.
     for column in (stored.schema.pandas_metadata or {}).get("columns", []):
         with suppress(KeyError):
             if column["pandas_type"] == "categorical":
                 frame[column["name"]] = frame[column["name"]].astype("category")
-    return table_of_frame(path, frame, is_verbatim)
+    yield frame

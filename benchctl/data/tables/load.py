@@ -139,7 +139,7 @@ def _open(
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"{name}: the training rows are a table, so give these as one too")
     if is_parquet(source):
-        return [read_parquet(os.fspath(source), is_verbatim, reading.budget)]
+        return read_parquet(os.fspath(source), is_verbatim, reading)
     return read_delimited(os.fspath(source), wanted, is_verbatim, reading, usual_decimal)
 
 

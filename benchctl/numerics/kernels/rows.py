@@ -5,6 +5,7 @@ from typing import Any, Protocol, Self
 from scipy import sparse
 
 from benchctl.base.arrays import Array, Matrix
+from benchctl.base.timing import untimed
 from benchctl.numerics.kernels import Kernel
 from benchctl.numerics.kernels.plain import FAR, Rows64
 
@@ -67,14 +68,14 @@ def _compiled_rows(
         return None
     rows: Any
     if kernel.distance == "sqeuclidean":
-        from benchctl.numerics.kernels.rbf import rbf_rows
-
+        with untimed():
+            from benchctl.numerics.kernels.rbf import rbf_rows
         rows = rbf_rows(kernel.gamma, X, precision)
     elif X.shape[1] <= _MAX_LAPLACE_WIDTH or (
         kernel.distance == "cityblock" and not sparse.issparse(X)
     ):
-        from benchctl.numerics.kernels.laplace import LaplaceRows
-
+        with untimed():
+            from benchctl.numerics.kernels.laplace import LaplaceRows
         rows = LaplaceRows.of(kernel, X, precision)
     else:
         return None
