@@ -1,4 +1,4 @@
-"""Benchmarks of three families of learning algorithms beside LibSVM.
+"""Benchmark three families of learning algorithms beside LibSVM.
 
 `__init__.pyi` lists the public names, and every module is private. The names load on first use,
 so that `benchctl --help` imports no numerical library.

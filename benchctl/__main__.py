@@ -1,4 +1,4 @@
-"""The command's entry point."""
+"""Start the command, in a process that workers can be forked from."""
 
 import gc
 import os

@@ -1,1 +1,1 @@
-"""Errors, seeds, files, memory and time: what every other package builds on."""
+"""Every other package builds on these errors, seeds, files, memory limits and clocks."""

@@ -1,12 +1,12 @@
-"""The exceptions whose messages are ours, and text for messages."""
+"""Define the exceptions whose messages are ours, and make text fit for messages."""
 
 
 class InputError(ValueError):
-    """Bad data or options. The message reads `WHERE: cause; remedy`."""
+    """The data or an option is bad. The message reads `WHERE: cause; remedy`."""
 
 
 class TrialError(Exception):
-    """Ends a trial as failed, with this message as it is."""
+    """This ends a trial as failed, with its message as it is."""
 
 
 def printable(text: str) -> str:

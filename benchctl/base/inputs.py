@@ -1,4 +1,4 @@
-"""Which files a command read or looked for, so that it can tell later whether any has changed."""
+"""Note the files that a command read or looked for, to tell later whether any has changed."""
 
 import hashlib
 import os

@@ -1,4 +1,4 @@
-"""How much memory and how many cores there are, and sizes as people write them."""
+"""Find how much memory and how many cores there are, and read sizes as people write them."""
 
 import math
 import os

@@ -1,4 +1,4 @@
-"""Dataclasses to and from JSON and plain arrays, so that nothing stored needs a pickle."""
+"""Turn dataclasses into JSON and plain arrays and back, so that nothing needs a pickle."""
 
 import dataclasses
 from collections.abc import Callable, Mapping

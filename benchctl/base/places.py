@@ -1,4 +1,4 @@
-"""Where the files are that an experiment file names. Tables keep the names."""
+"""Find the files that an experiment file names. Tables keep the names."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field

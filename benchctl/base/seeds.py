@@ -1,4 +1,4 @@
-"""Random streams named by purpose, so that adding a method or a worker changes no other row."""
+"""Name random streams by purpose, so that adding a method or a worker changes no other row."""
 
 import hashlib
 

@@ -1,4 +1,4 @@
-"""The cache folder, and writing files so that none is ever seen half-written."""
+"""Find the cache folder, and write files so that none is ever seen half-written."""
 
 import atexit
 import fcntl

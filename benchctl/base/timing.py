@@ -1,4 +1,4 @@
-"""Timing code without the cost of compiling it or of loading compiled code."""
+"""Time code without the cost of compiling it or of loading compiled code."""
 
 import sys
 import threading
@@ -11,7 +11,7 @@ from typing import Any
 
 
 class _Clock:
-    """Wall time that stands still while any thread has paused it."""
+    """This clock keeps wall time, but stands still while any thread has paused it."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()

@@ -1,4 +1,4 @@
-"""`benchctl predict`."""
+"""Define `benchctl predict`, and what the other commands on a saved model share with it."""
 
 import os
 from pathlib import Path

@@ -1,1 +1,1 @@
-"""Reading, finding, labelling, splitting and scaling data."""
+"""Find, read, check, label and split data."""

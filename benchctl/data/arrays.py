@@ -1,4 +1,4 @@
-"""Rows given in Python, as arrays or sparse matrices."""
+"""Read rows that are given in Python, as arrays or sparse matrices."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""A data set ready for a run: training and test rows pooled, labelled and hashed."""
+"""Make a data set ready for a run, by pooling, labelling and hashing its rows."""
 
 import hashlib
 from dataclasses import dataclass
@@ -30,7 +30,7 @@ MAX_MAGNITUDE = 1e100  # beyond this, sums of squares overflow
 
 @dataclass(frozen=True)
 class Dataset:
-    """All that is known of a data set but its features, which only workers need."""
+    """This holds all that is known of a data set but its features, which only workers need."""
 
     name: str
     sha256: str  # of the parsed rows, classes, groups and times, so spelling does not matter

@@ -1,4 +1,4 @@
-"""What `benchctl datasets info` shows."""
+"""Gather what `benchctl datasets info` shows."""
 
 import numpy as np
 from scipy import sparse

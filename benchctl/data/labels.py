@@ -1,4 +1,4 @@
-"""From labels as written, numbers or text, to classes."""
+"""Turn labels as they were written, numbers or text, into classes."""
 
 import math
 import unicodedata

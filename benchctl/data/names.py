@@ -1,4 +1,4 @@
-"""What the tables call a data file."""
+"""Decide what the tables call a data file."""
 
 import os
 from pathlib import Path

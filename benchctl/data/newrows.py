@@ -1,4 +1,4 @@
-"""Rows to predict on, brought into the training data's form."""
+"""Read rows to predict on, and bring them into the training data's form."""
 
 import logging
 import os

@@ -1,4 +1,4 @@
-"""Columns that have no header, and so go by their index: those of LIBSVM files and arrays."""
+"""Find columns that have no header and go by their index, as in LIBSVM files and arrays."""
 
 from dataclasses import replace
 

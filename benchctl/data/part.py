@@ -1,4 +1,4 @@
-"""What every reader is told, and what it returns."""
+"""Define what every reader is told, and what it returns."""
 
 import sys
 from collections.abc import Callable
@@ -21,7 +21,7 @@ LABEL = "label"  # what --keep-column calls labels that are in no named column
 
 @dataclass(frozen=True, kw_only=True)
 class Reading:
-    """How to read DATA. The fields up to `all_classes` are the options of the same names."""
+    """This says how to read DATA. The fields up to `all_classes` are options of the same names."""
 
     test: Source = None  # a path; or a DataFrame, or (X_test, y_test)
     positive: Label | None = None
@@ -64,7 +64,7 @@ class Reading:
 
 @dataclass(frozen=True)
 class Part:
-    """The training rows or the test rows, as given."""
+    """A part holds the training rows or the test rows, as they were given."""
 
     path: str
     X: Matrix  # or Cells
@@ -83,7 +83,7 @@ class Part:
 
 @dataclass(frozen=True, kw_only=True)
 class Loaded:
-    """The training rows and perhaps test rows. `groups` and `times` run through both."""
+    """This holds the training rows and any test rows. `groups` and `times` run through both."""
 
     parts: list[Part]
     positive: Label | None = None  # as the catalogue names it

@@ -1,4 +1,4 @@
-"""From whatever the user gave as DATA to its training and test rows."""
+"""Turn whatever the user gave as DATA into its training and test rows."""
 
 import os
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""Which rows of a data set train and which test, and those rows as the methods see them."""
+"""Decide which rows of a data set train and which test, and prepare them for the methods."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -23,7 +23,7 @@ from benchctl.model.preparation import Preparation
 
 @dataclass(frozen=True)
 class Split:
-    """Prepared rows. `X_reserved` has negatives that took no part in anything, scaling included."""
+    """A split holds prepared rows. The negatives `X_reserved` took no part even in scaling."""
 
     X: Matrix
     y: Array
@@ -60,7 +60,7 @@ class Fold:
 
 @dataclass(frozen=True)
 class AllRows:
-    """For a model that is kept but not measured. One row stands in for the test rows."""
+    """Train on all rows, for a model that is not measured. One row stands in for the test rows."""
 
     def divide(self, splitter: Splitter, dataset: Dataset, rng: np.random.Generator) -> Division:
         return np.arange(len(splitter)), np.arange(1)
@@ -68,7 +68,7 @@ class AllRows:
 
 @dataclass(frozen=True)
 class SplitPlan:
-    """A recipe that gives the same Split in every process."""
+    """This recipe gives the same Split in every process."""
 
     data: str  # the data set's hash
     seed: int  # of this repeat

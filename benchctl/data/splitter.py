@@ -1,4 +1,4 @@
-"""Every division of rows in two: for testing, tuning, Platt's folds, thresholds and the umbrella.
+"""Divide rows in two: for testing, tuning, Platt's folds, thresholds and the umbrella.
 
 scikit-learn's stratified splitters refuse a class of one row and can empty a rare class, and real
 data has both. These keep a row of every class on the training side wherever the rows allow it.
@@ -19,7 +19,7 @@ _FEW_DISTINCT_ROWS, _MANY_COPIES = 64, 10
 
 @dataclass(frozen=True)
 class Splitter:
-    """Rows, as far as dividing them goes. This one takes them to be independent draws."""
+    """A splitter divides rows. This one takes them to be independent draws."""
 
     y: Array  # the classes; all 0 for real targets, which have no classes to balance
 
@@ -93,7 +93,7 @@ class Splitter:
 
 @dataclass(frozen=True)
 class GroupSplitter(Splitter):
-    """No group is on both sides."""
+    """This splitter puts no group on both sides."""
 
     groups: Array
 
@@ -131,10 +131,8 @@ class GroupSplitter(Splitter):
 
         Class by class from the rarest, the groups that hold it are dealt by its rows.
         """
-        group, (labels, counts) = (
-            np.unique(self.groups, return_inverse=True)[1],
-            np.unique(self.y, return_counts=True),
-        )
+        group = np.unique(self.groups, return_inverse=True)[1]
+        (labels, counts) = np.unique(self.y, return_counts=True)
         part = np.full(group.max() + 1, -1)
         for number, label in enumerate(labels[np.argsort(counts, kind="stable")]):
             weights = np.bincount(group, self.y == label)

@@ -1,4 +1,4 @@
-"""Refusing columns that would let a model score well on the test rows and on no others.
+"""Refuse columns that would let a model score well on the test rows and on no others.
 
 They identify rows, copy the label, or number groups of rows that share one label. Each column is
 screened on a sample of the rows, and only a suspect is judged on all of them.

@@ -1,4 +1,4 @@
-"""Whole lines of a plain or compressed text file, within limits that stop a runaway input."""
+"""Read whole lines of a plain or compressed text file, within limits that stop runaway input."""
 
 import bz2
 import gzip

@@ -1,1 +1,1 @@
-"""The pipeline that the three families share: plan, look up, run, store."""
+"""The three families share this pipeline, which plans, looks up, runs and stores trials."""

@@ -1,4 +1,4 @@
-"""Running jobs on a Dask cluster. Each runs in a child process of its worker, as it does here."""
+"""Run jobs on a Dask cluster. Each runs in a child process of its worker, as it does here."""
 
 import logging
 import threading
@@ -138,7 +138,7 @@ def _opened(sealed: _Sealed) -> Any:
 
 
 class _Guest:
-    """On a Dask worker: one command's processes and data."""
+    """A guest holds one command's processes and data on a Dask worker."""
 
     def __init__(self, run: str) -> None:
         self.runners: dict[int, Runner] = {}  # by thread

@@ -1,4 +1,4 @@
-"""Where jobs run: the interface, and this machine's processes."""
+"""Define the interface of an engine, and the one that runs jobs in this machine's processes."""
 
 import os
 import threading
@@ -40,7 +40,7 @@ class Engine(Protocol):
 
 
 class Runner:
-    """Runs tasks in a worker process, one at a time. However one ends, it has a result."""
+    """This runs tasks in a worker process, one at a time. However one ends, it has a result."""
 
     def __init__(self) -> None:
         self.process = Process()

@@ -1,4 +1,4 @@
-"""Running one job, in the process that is to do the work."""
+"""Run one job, in the process that is to do the work."""
 
 import random
 import traceback

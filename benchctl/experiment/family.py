@@ -1,4 +1,4 @@
-"""What a family of algorithms gives the pipeline."""
+"""Define what a family of algorithms gives the pipeline."""
 
 import logging
 from abc import ABC, abstractmethod

@@ -1,4 +1,4 @@
-"""The one judge of a row's status, whoever's solver made it."""
+"""Judge a row's status in one place, whoever's solver made it."""
 
 import math
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""Which methods stand in a table: those named, swept and given their grids, and the baseline."""
+"""Choose a table's methods: those named, swept and given their grids, and the baseline."""
 
 import logging
 import math

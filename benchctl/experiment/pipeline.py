@@ -1,4 +1,4 @@
-"""From planned trials to what they found, by way of the cache and the schedule."""
+"""Take planned trials through the cache and the schedule, and return what they found."""
 
 import math
 import sys

@@ -1,4 +1,4 @@
-"""Checking all input, and expanding it into trials, before any work starts."""
+"""Check all input, and expand it into trials, before any work starts."""
 
 import logging
 import os
@@ -66,11 +66,9 @@ def plan_run(
         raise InputError(
             "--test goes with a single DATA; an experiment file gives each [[data]] its own `test`"
         )
-    method_list, trials, refits = (
-        MethodList(family),
-        list[Trial[Any]](),
-        list[Trial[Any]](),
-    )
+    method_list = MethodList(family)
+    trials = list[Trial[Any]]()
+    refits = list[Trial[Any]]()
     for name, source in sources.items():
         own = (data_options or {}).get(name)
         reader = type(family)(own, family.places) if own else family

@@ -1,4 +1,4 @@
-"""The contents of run.json: what was run, on what, with what."""
+"""Make the contents of run.json: what was run, on what, and with what."""
 
 import os
 import platform

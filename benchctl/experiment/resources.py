@@ -1,4 +1,4 @@
-"""How many workers the cores and the memory allow."""
+"""Decide how many workers the cores and the memory allow."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

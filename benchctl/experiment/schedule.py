@@ -1,4 +1,4 @@
-"""Driving trials to their ends: each job runs once, is stored at once, and serves all who wait."""
+"""Drive trials to their ends. Each job runs once, is stored at once, and serves all who wait."""
 
 import heapq
 import logging
@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(eq=False)
 class TrialState:
-    """One generator of jobs, on its way to what it returns."""
+    """This follows one generator of jobs on its way to what it returns."""
 
     plan: SplitPlan
     steps: Steps[Any]

@@ -1,4 +1,4 @@
-"""A data set's splits as planning sees them, and the refusal of those that cannot be used."""
+"""Plan a data set's splits, and refuse those that cannot be used."""
 
 import logging
 from dataclasses import replace
@@ -25,7 +25,7 @@ _COLUMN_BYTES = 48  # for scaling, whether or not a row uses the column
 
 
 class SplitInfos:
-    """The splits of one data set. Each is made and checked once."""
+    """This makes and checks each split of one data set once."""
 
     def __init__(self, dataset: Dataset, options: Options, scale: str) -> None:
         self._dataset, self._options, self._scale = dataset, options, scale

@@ -1,4 +1,4 @@
-"""What the trials found, as the rows of results.csv, curves.csv and tuning.csv."""
+"""Lay out what the trials found as the rows of results.csv, curves.csv and tuning.csv."""
 
 import json
 import math

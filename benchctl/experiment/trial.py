@@ -37,7 +37,7 @@ _FAST = (
 
 @dataclass(frozen=True, kw_only=True)
 class SplitInfo:
-    """What planning knows of a split: all but its features."""
+    """This holds what planning knows of a split, which is all but its features."""
 
     dataset: Dataset
     plan: SplitPlan
@@ -99,7 +99,7 @@ class Trial(Generic[S]):
 
 @dataclass(frozen=True)
 class JobContext:
-    """What a job works with, in the worker."""
+    """A job works with this context, in the worker."""
 
     split: Split
     seed: int  # of the repeat
@@ -122,7 +122,7 @@ class JobContext:
 
 @dataclass(frozen=True)
 class Job(Generic[R]):
-    """A call of `function(context, *arguments)`, which returns dataclasses, arrays or numbers."""
+    """A job calls `function(context, *arguments)`, which returns dataclasses, arrays or numbers."""
 
     function: Callable[..., R]
     arguments: tuple[Any, ...]
@@ -177,7 +177,7 @@ class Done(Generic[R]):
 
 @dataclass(frozen=True)
 class Fitted:
-    """One fit, and what it made of the test rows."""
+    """This holds one fit, and what it made of the test rows."""
 
     evidence: Evidence
     seconds: float
@@ -239,7 +239,7 @@ class Tuning:
 
 @dataclass(frozen=True)
 class TrialResult:
-    """What a trial found. The metrics of `scored` are added to `row` by the pipeline."""
+    """This holds what a trial found. The pipeline adds the metrics of `scored` to `row`."""
 
     row: dict[str, Any]
     notes: list[str] = field(default_factory=list)  # sentences for the column `message`

@@ -1,4 +1,4 @@
-"""One search for every method, within one budget. Each candidate is a job of its own."""
+"""Tune every method by one search, within one budget. Each candidate is a job of its own."""
 
 import math
 from collections.abc import Callable, Generator

@@ -1,1 +1,1 @@
-"""From the SVM through Platt scaling to kernel logistic regression."""
+"""This family leads from the SVM through Platt scaling to kernel logistic regression."""

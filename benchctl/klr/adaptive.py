@@ -1,4 +1,4 @@
-"""KLR that learns its columns' scales and weights, and whose kernel is tuned."""
+"""Fit KLR that learns its columns' scales and weights, and whose kernel is tuned."""
 
 from dataclasses import dataclass, replace
 from typing import Any

@@ -1,4 +1,4 @@
-"""`klr-adaptive` as a scikit-learn estimator."""
+"""Offer `klr-adaptive` as a scikit-learn estimator."""
 
 import warnings
 from dataclasses import replace
@@ -24,7 +24,7 @@ from benchctl.options.domains import NONE, POSITIVE, whole
 
 
 class AdaptiveKLR(Estimator):
-    """Kernel logistic regression that learns its columns' scales and weights, and picks its kernel.
+    """This KLR learns its columns' scales and weights, and picks its kernel.
 
     The kernel is exp(-decay d / mean d), where d is the distance of "laplace-l1", "laplace" or
     "rbf". Whichever of `C`, `kernel` and `decay` is None is chosen among `tune` candidates, by the
@@ -95,10 +95,8 @@ class AdaptiveKLR(Estimator):
         folds = tuning_folds(splitter, Options.tune_rows, klr.seed)
         if not (folds and axes and self.tune):
             return {}
-        held, share = (
-            np.concatenate([rows for _, rows in folds]),
-            parse_size(klr.max_bytes) // INNER_FOLDS,
-        )
+        held = np.concatenate([rows for _, rows in folds])
+        share = parse_size(klr.max_bytes) // INNER_FOLDS
         candidates = search_paths(
             lambda params: replace(klr, max_bytes=share, **params),
             (X, y, weights),

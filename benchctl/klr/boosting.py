@@ -1,4 +1,4 @@
-"""Gradient-boosted trees (Friedman 2001), grown by LightGBM (Ke and others 2017)."""
+"""Grow gradient-boosted trees (Friedman 2001) with LightGBM (Ke and others 2017)."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -26,7 +26,7 @@ _MANY_CLASSES = 100  # each adds a tree to every round
 
 @dataclass
 class Boosting(Classifier):
-    """Minimises the log-loss tree by tree, for as many rounds as held-out rows gain from.
+    """This minimises the log-loss tree by tree, for as many rounds as held-out rows gain from.
 
     Some of five folds find that number, and a last fit takes all rows. A tuning candidate is the
     model of one such fold.

@@ -1,4 +1,4 @@
-"""The methods that calibrate an SVM's out-of-fold scores. Only the calibrator differs."""
+"""These methods calibrate an SVM's out-of-fold scores. Only the calibrator differs."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -26,7 +26,7 @@ from benchctl.options.domains import CODE
 
 @dataclass(frozen=True)
 class FittedSvm:
-    """An SVM on all rows, and its folds. Without folds, it has scored its own rows."""
+    """This holds an SVM of all rows, and its folds. Without folds, it has scored its own rows."""
 
     scorer: Scorer
     evidence: Evidence
@@ -50,7 +50,7 @@ def with_folds(
 
 @dataclass
 class Platt(SvmSigmoid):
-    """The SVM with Platt's sigmoid, which is fitted on the scores of `folds` folds."""
+    """This SVM gets Platt's sigmoid, which is fitted on the scores of `folds` folds."""
 
     folds: int = 5
     seed: int = 0
@@ -90,7 +90,7 @@ class VennAbers(Platt):
 
 
 class Temperature(Platt):
-    """One factor on the scores of all classes, which so keep their order."""
+    """This fits one factor to the scores of all classes, which so keep their order."""
 
     def _calibrated(self, svm: FittedSvm, X: Matrix, y: Array, weights: Array | None) -> Scorer:
         held_out = platt.class_scores(svm.scorer, svm.parts, X, y, weights)

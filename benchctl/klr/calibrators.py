@@ -1,4 +1,4 @@
-"""Fitting the rivals of Platt's sigmoid to held-out scores. Two classes come as -1 and +1."""
+"""Fit the rivals of Platt's sigmoid to held-out scores. Two classes come as -1 and +1."""
 
 import numpy as np
 from scipy.special import log_expit, logit
@@ -39,10 +39,8 @@ def fit_beta(scores: Array, y: Array, weights: Array | None) -> Beta:
     The targets are smoothed as Platt's are. The problem is convex, so its optimum is the best of
     the free fits on both, one or none of the two features that keeps to the bounds.
     """
-    loss, features = (
-        smoothed_loss(y, weights),
-        np.column_stack([log_expit(scores), -log_expit(-scores)]),
-    )
+    loss = smoothed_loss(y, weights)
+    features = np.column_stack([log_expit(scores), -log_expit(-scores)])
     centre, spread = features.mean(axis=0), np.maximum(np.ptp(features, axis=0), 1e-9)
     fits = [Beta(0.0, 0.0, loss.log_odds)]
     for is_used in ([1, 1], [1, 0], [0, 1]):

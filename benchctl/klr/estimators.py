@@ -1,4 +1,4 @@
-"""KLR and the calibrated SVM as scikit-learn estimators."""
+"""Offer KLR and the calibrated SVM as scikit-learn estimators."""
 
 import warnings
 from typing import Any, Self
@@ -52,7 +52,7 @@ class _KernelClassifier(Estimator):
 
 
 class KernelLogisticRegression(_KernelClassifier):
-    """Minimises |w|^2 / 2 + C sum_i weight_i ln(1 + exp(-y_i (w'phi(x_i) + b))).
+    """Minimise |w|^2 / 2 + C sum_i weight_i ln(1 + exp(-y_i (w'phi(x_i) + b))).
 
     With more than two classes, the loss is the multinomial one, as in `LogisticRegression`.
     `kernel`, `gamma`, `degree` and `coef0` are as in SVC; gamma="auto" is 1 / n_features.
@@ -126,7 +126,7 @@ class KernelLogisticRegression(_KernelClassifier):
 
 
 class PlattSVM(_KernelClassifier):
-    """LIBSVM's C-SVC with P(positive) = sigmoid(platt_a_ * score + platt_b_).
+    """Fit LIBSVM's C-SVC, with P(positive) = sigmoid(platt_a_ * score + platt_b_).
 
     The sigmoid is fitted on scores from `folds` stratified folds, or on the training scores if
     `folds=0` or a class has one distinct row. Equal rows share a fold. The model is LIBSVM's; the

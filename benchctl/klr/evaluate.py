@@ -1,4 +1,4 @@
-"""One klr trial: tune, fit, turn the scores into probabilities, and measure."""
+"""Run one klr trial: tune, fit, turn the scores into probabilities, and measure."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -36,7 +36,7 @@ from benchctl.numerics.solution import Evidence
 
 @dataclass(frozen=True)
 class _Stage:
-    """The fits so far. The first one's evidence goes into the row."""
+    """A stage holds the fits so far. The first one's evidence goes into the row."""
 
     fitted: Fitted
     threads: int

@@ -1,4 +1,4 @@
-"""`benchctl klr` as the pipeline sees it."""
+"""Describe `benchctl klr` to the pipeline."""
 
 import inspect
 from collections.abc import Mapping, Sequence

@@ -1,4 +1,4 @@
-"""The SVM solver as a scikit-learn estimator."""
+"""Offer the SVM solver as a scikit-learn estimator."""
 
 import warnings
 from typing import Any, Self
@@ -21,7 +21,7 @@ from benchctl.options.klr import KERNELS
 
 
 class FastSVC(Estimator):
-    """Minimises |w|^2 / 2 + C sum_i weight_i max(0, 1 - y_i (w'phi(x_i) + b)).
+    """Minimise |w|^2 / 2 + C sum_i weight_i max(0, 1 - y_i (w'phi(x_i) + b)).
 
     The problem, the stopping rule and the parameters are those of `sklearn.svm.SVC`, but that
     max_iter=-1 means 1,000 steps a row, and at least a million. The kernel is "linear", "rbf",
@@ -71,10 +71,8 @@ class FastSVC(Estimator):
         # As in SVC, class weights leave gamma="scale" alone.
         counts = None if sample_weight is None else np.asarray(sample_weight, float)
         kernel = Kernel(self.kernel, self._gamma(self.gamma, X, counts), self.degree, self.coef0)
-        limit, max_iter = (
-            parse_size(self.max_memory),
-            None if self.max_iter == -1 else self.max_iter,
-        )
+        limit = parse_size(self.max_memory)
+        max_iter = None if self.max_iter == -1 else self.max_iter
         fit_by = self._fit_pairs if len(self.classes_) > 2 else self._fit_two
         fit_by(X, y, weights, kernel, limit, max_iter)
         self.support_vectors_ = X[self.support_]

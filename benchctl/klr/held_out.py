@@ -1,4 +1,4 @@
-"""The scores of rows that a model did not see, on which its probabilities are calibrated."""
+"""Score the rows that a model did not see, so that its probabilities can be calibrated."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ _PROBE_ROWS = 500
 
 @dataclass(frozen=True)
 class HeldOut:
-    """What a fold's model made of the rows that it did not see."""
+    """This holds what a fold's model made of the rows that it did not see."""
 
     rows: Array
     scores: Array

@@ -1,4 +1,4 @@
-"""The work of a klr trial, as the workers do it."""
+"""The workers do a klr trial's work in these jobs."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -25,7 +25,7 @@ from benchctl.numerics.classes import codes
 
 @dataclass(frozen=True)
 class Training:
-    """How many of the training rows a job uses, and their weights."""
+    """This says how many of the training rows a job uses, and with what weights."""
 
     n_rows: int
     class_weights: tuple[float, ...] | None

@@ -1,4 +1,4 @@
-"""The built-in methods of `benchctl klr`."""
+"""List the built-in methods of `benchctl klr`."""
 
 from benchctl.methods.builtin import Builtin
 

@@ -1,4 +1,4 @@
-"""The ladder from the perceptron to KLR."""
+"""These methods form the ladder from the perceptron to KLR."""
 
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
@@ -35,7 +35,7 @@ class FastKernelSvm(baseline.FastSvm):
 
 
 class SvmSigmoid(FastKernelSvm):
-    """The first naive route: the sigmoid of the SVM's score, with nothing more fitted."""
+    """The first naive route takes the sigmoid of the SVM's score, and fits nothing more."""
 
     link: Scale = "log-odds"
     starts_from = BASELINE
@@ -148,7 +148,7 @@ class Logistic(Klr):
 
 @dataclass
 class SvmWarm(Klr):
-    """The second naive route: KLR started from the SVM. It is convex, so it ends at KLR."""
+    """The second naive route starts KLR from the SVM. It is convex, so it ends at KLR."""
 
     start: Array | None = None  # the SVM's beta; without it, the fit finds that first
 
@@ -193,7 +193,7 @@ class Pocket(Pla):
 
 @dataclass
 class Constant(Classifier):
-    """The classes' shares of the training rows, whatever the row."""
+    """This predicts the classes' shares of the training rows, whatever the row."""
 
     link = "log-odds"
     is_multiclass = True

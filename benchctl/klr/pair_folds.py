@@ -1,4 +1,4 @@
-"""The folds of an SVM for more than two classes, on which each pair is calibrated."""
+"""Solve the folds of an SVM for more than two classes, on which each pair is calibrated."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ _TOL = 0.01  # ten times LIBSVM's, since these scores only place a sigmoid
 
 @dataclass(frozen=True)
 class PairFold:
-    """A fold's model of pairs, and the margins of the rows that it did not see."""
+    """This holds a fold's model of pairs, and the margins of the rows that it did not see."""
 
     rows: Array
     margins: Array  # of those rows, as by `Pairs.margins`

@@ -1,4 +1,4 @@
-"""Tuning a method that solves one cost after another from the last solution."""
+"""Tune a method that solves one cost after another from the last solution."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -18,7 +18,7 @@ _MOST_STORED = 2**22
 
 
 class _HeldRows:
-    """Scores a path's models, which share their basis, from one kernel matrix where that pays."""
+    """This scores a path's models, which share a basis, from one kernel matrix where that pays."""
 
     def __init__(self, X: Matrix) -> None:
         self._X = X

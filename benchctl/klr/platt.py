@@ -1,4 +1,4 @@
-"""Platt's second level (1999): p = sigmoid(A score + B), fitted on scores of held-out rows.
+"""Fit Platt's (1999) p = sigmoid(A score + B) on the scores of held-out rows.
 
 Other calibrators take the sigmoid's place. The commands and `PlattSVM` both call these functions.
 """

@@ -1,4 +1,4 @@
-"""The defaults and ranges of the cost and of gamma, as far as they depend on the data."""
+"""Set the defaults and ranges of the cost and of gamma, as far as they depend on the data."""
 
 from benchctl.experiment.trial import SplitInfo
 from benchctl.klr.methods import COSTS

@@ -1,4 +1,4 @@
-"""`--weight`: from the user's labels to a weight for each class."""
+"""Turn the labels of `--weight` into a weight for each class."""
 
 import numpy as np
 

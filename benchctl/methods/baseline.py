@@ -1,4 +1,4 @@
-"""The SVM that every family is measured against, by LIBSVM or by our own solver.
+"""Fit the SVM that every family is measured against, by LIBSVM or by our own solver.
 
 This is the one place that calls LIBSVM, as bundled in scikit-learn.
 """
@@ -37,7 +37,7 @@ _FAR = 1000  # standard deviations from 0, where LIBSVM's kernel has lost most o
 
 @dataclass
 class SupportVectorMachine(Classifier):
-    """Minimises |w|^2 / 2 + cost sum_i weight_i max(0, 1 - y_i (w'phi(x_i) + b)).
+    """Minimise |w|^2 / 2 + cost sum_i weight_i max(0, 1 - y_i (w'phi(x_i) + b)).
 
     `fit` leaves `scorer_`, `beta_` (y_i alpha_i for every row) and `evidence_`. More classes get
     such an SVM for each pair, and `beta_` is then the `alpha` of `Pairs`, for every row.
@@ -85,7 +85,7 @@ def far_origin(X: Matrix, kernel: Kernel) -> Array:
 
 @dataclass
 class LibSvm(SupportVectorMachine):
-    """LIBSVM (Chang and Lin 2011) with its default tolerance and cache.
+    """This runs LIBSVM (Chang and Lin 2011) with its default tolerance and cache.
 
     `regression` makes it epsilon-SVR on standardised targets, so that their unit changes nothing.
     scikit-learn sets no iteration limit, and on unscaled data LIBSVM can run for hours. The limit
@@ -186,7 +186,7 @@ class LibSvm(SupportVectorMachine):
 
 @dataclass
 class FastSvm(SupportVectorMachine):
-    """The same problem and stopping rule, by `numerics.svm`."""
+    """This solves LIBSVM's problem to its stopping rule, by `numerics.svm`."""
 
     max_bytes: int | None = None
 

@@ -1,4 +1,4 @@
-"""What the pipeline asks of a method. Built-in ones answer themselves, and users' by an adapter."""
+"""Define what the pipeline asks of a method. Built-in ones answer, and an adapter for users'."""
 
 import dataclasses
 from collections.abc import Callable
@@ -22,7 +22,7 @@ OwnRule: TypeAlias = Literal["bias", "holdout"] | None
 
 @dataclass(frozen=True)
 class Shape:
-    """The size of the rows that a method is to be fitted on."""
+    """A shape is the size of the rows that a method is to be fitted on."""
 
     n_rows: int
     width: int
@@ -37,7 +37,7 @@ class Shape:
 
 @dataclass(frozen=True, order=True)
 class Need:
-    """The memory of a fit beyond its rows, and how to do with less."""
+    """A need is the memory of a fit beyond its rows, with a way to do with less."""
 
     n_bytes: int
     remedy: str = "use fewer rows"
@@ -55,12 +55,15 @@ class Contract:
 
     @property
     def uses(self) -> set[str]:
-        """The options and parameters that have an effect on it, as it was constructed."""
+        """List the options and parameters that have an effect on it, as it was constructed."""
         return {each.name for each in dataclasses.fields(self)}  # type: ignore[arg-type]
 
     @property
     def row_limit(self) -> int | None:
-        """The most rows that it trains on. A method with such a limit is slow, and starts first."""
+        """Return the most rows that it trains on.
+
+        A method with a limit is slow, and starts first.
+        """
         return None
 
     def objection(self) -> str | None:

@@ -101,10 +101,8 @@ def _metrics_near_tau(
     tau: float,
 ) -> Array:
     by_score, from_top = np.argsort(-positive), np.argsort(-negative)
-    caught, n = (
-        _running_counts(positive_counts, by_score),
-        negative_counts.sum(axis=0, dtype=np.int32),
-    )
+    caught = _running_counts(positive_counts, by_score)
+    n = negative_counts.sum(axis=0, dtype=np.int32)
     m, limit, falling = caught[-1], tau * n, -negative[from_top]
     # Only the top negatives matter: as many as pass the limit in every draw, and the threshold.
     n_accepted, n_top = int(np.sum(negative > threshold)), int(1.1 * tau * len(negative)) + 150

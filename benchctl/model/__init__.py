@@ -1,4 +1,4 @@
-"""A fitted model: prepared rows -> features -> score -> link, and a threshold on the result.
+"""A fitted model takes prepared rows to features, a score, a link and then a threshold.
 
 Saved models hold these dataclasses field by field, so a field that changes needs a migration.
 Users' pickles name them by their module, so they stay in this one.
@@ -21,7 +21,7 @@ Scorer: TypeAlias = Callable[[Matrix], Array]  # higher for the positive class, 
 
 @dataclass(frozen=True)
 class Sigmoid:
-    """P(positive) = sigmoid(slope * score + offset). Calling it gives the log-odds."""
+    """This link has P(positive) = sigmoid(slope * score + offset), and returns the log-odds."""
 
     slope: float = 1.0
     offset: float = 0.0

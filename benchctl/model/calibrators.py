@@ -1,4 +1,4 @@
-"""The links, beside the sigmoid, that turn a score into log-odds."""
+"""These links, beside the sigmoid, turn a score into log-odds."""
 
 from dataclasses import dataclass
 

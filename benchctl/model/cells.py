@@ -1,4 +1,4 @@
-"""A table's features before they are encoded."""
+"""Hold a table's features before they are encoded."""
 
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -8,7 +8,7 @@ from benchctl.base.arrays import Array
 
 @dataclass(frozen=True)
 class Cells:
-    """The numeric columns as they are, and the text columns as codes."""
+    """This holds the numeric columns as they are, and the text columns as codes."""
 
     numbers: Array  # (rows, numeric columns); NaN is a gap
     codes: Array  # (rows, text columns): places in `categories`

@@ -1,4 +1,4 @@
-"""From a table's cells to numbers: gaps filled in and marked, and text one-hot encoded."""
+"""Turn a table's cells into numbers: fill in and mark the gaps, and one-hot encode the text."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -64,10 +64,8 @@ class Encoding:
 
         def encode(rows: Array) -> tuple[Array, Array]:
             numbers, codes = cells.numbers.take(rows, axis=0), cells.codes.take(rows, axis=0)
-            ones, is_gap = (
-                np.empty((n_gapped + len(columns), len(rows)), np.int32),
-                np.isnan(numbers),
-            )
+            ones = np.empty((n_gapped + len(columns), len(rows)), np.int32)
+            is_gap = np.isnan(numbers)
             ones[:n_gapped] = np.where(is_gap.T[self.gapped], marks[:, None], -1)
             for own, written, into in zip(columns, codes.T, ones[n_gapped:]):
                 into[:] = own.take(written)

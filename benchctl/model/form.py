@@ -1,4 +1,4 @@
-"""How a data set was written, which new rows must match."""
+"""Record how a data set was written, which new rows must match."""
 
 from dataclasses import dataclass, field
 
@@ -7,7 +7,7 @@ from benchctl.base.arrays import Array
 
 @dataclass(frozen=True)
 class Header:
-    """A table's columns by name."""
+    """A header names a table's columns."""
 
     numeric: list[str]
     text: list[str]

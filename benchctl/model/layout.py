@@ -1,4 +1,4 @@
-"""Gaps and categories, read back from prepared rows for the methods that take them as they are."""
+"""Read gaps and categories back from prepared rows, for methods that take them as they are."""
 
 from dataclasses import dataclass
 

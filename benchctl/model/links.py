@@ -1,4 +1,4 @@
-"""Scorers that are made of a scorer and a link, which is a map from scores to log-odds.
+"""These scorers join a scorer to a link, which is a map from scores to log-odds.
 
 With more than two classes, log-odds are any scores whose softmax gives the probabilities.
 """
@@ -18,7 +18,7 @@ Link: TypeAlias = Callable[[Array], Array]
 
 @dataclass(frozen=True)
 class EachColumn:
-    """A two-class link for each column. The probabilities that they give are made to sum to 1."""
+    """This has a two-class link for each column, and makes their probabilities sum to 1."""
 
     links: list[Link]
 
@@ -40,7 +40,7 @@ class Linked:
 
 @dataclass(frozen=True)
 class Coupled:
-    """The classes' probabilities from a link for each pair of them."""
+    """This finds the classes' probabilities from a link for each pair of them."""
 
     pairs: Pairs
     links: EachColumn

@@ -1,4 +1,4 @@
-"""From raw rows to what a method sees. A split learns it from its training rows, and saves it."""
+"""Turn raw rows into what a method sees. A split learns how from its training rows."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -35,10 +35,8 @@ class Preparation:
         kind, densifies = "standard" if scale == STANDARD_NUMBERS else scale, scale in DENSIFYING
         if isinstance(raw, Cells):
             encoding = Encoding.of_cells(raw, train_rows)
-            encode, width = (
-                encoding.encoder(raw),
-                encoding.width if densifies else len(encoding.fill),
-            )
+            encode = encoding.encoder(raw)
+            width = encoding.width if densifies else len(encoding.fill)
 
             def block(rows: slice) -> Matrix:
                 numbers, ones = encode(train_rows[rows])

@@ -1,4 +1,4 @@
-"""Feature scaling, fitted on training rows only. No column's unit changes the scaled rows."""
+"""Scale features by their training rows alone. No column's unit changes the scaled rows."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ _SMALLEST = 1e-300  # below this, a reciprocal could overflow
 
 @dataclass(frozen=True)
 class Spread:
-    """What a scaling needs to know of each column, in one block of rows."""
+    """A spread is what a scaling needs to know of each column, in one block of rows."""
 
     n_rows: int
     low: Array
@@ -40,7 +40,7 @@ class Spread:
 
 @dataclass(frozen=True)
 class Scaling:
-    """x -> (x - origin) / unit, which `minmax` then maps from [0, 1] to [-1, 1].
+    """This maps x to (x - origin) / unit, which `minmax` then takes from [0, 1] to [-1, 1].
 
     A column that shows no unit in the training rows has an infinite one, and becomes 0.
     """

@@ -1,4 +1,4 @@
-"""What a model made of each test row: the evidence behind its metrics."""
+"""Hold what a model made of each test row, which is the evidence behind its metrics."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace

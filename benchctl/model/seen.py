@@ -1,4 +1,4 @@
-"""Recognising the rows that a model was trained on, whose metrics would flatter it."""
+"""Recognise the rows that a model was trained on, whose metrics would flatter it."""
 
 import math
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""What a model keeps of its training rows' columns, to tell later whether they have moved."""
+"""Summarise the columns of a model's training rows, to tell later whether they have moved."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ LEVELS = np.array([0, 2, 5, *range(10, 100, 10), 95, 98, 100]) / 100
 
 @dataclass(frozen=True)
 class Summary:
-    """Quantiles of the prepared columns. Each array has a row for each of `columns`."""
+    """This holds quantiles of the prepared columns. Each array has a row for each of `columns`."""
 
     columns: Array  # all of them, or the most used ones of wide data
     cuts: Array  # the quantiles at `LEVELS`, each of which is some row's own value

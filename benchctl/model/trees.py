@@ -1,4 +1,4 @@
-"""A sum of decision trees, held in plain arrays."""
+"""Hold a sum of decision trees in plain arrays."""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,4 @@
-"""The umbrella (Tong, Feng and Li 2018): a threshold with P(FPR > tau) <= delta."""
+"""Set the umbrella's threshold (Tong, Feng and Li 2018), for which P(FPR > tau) <= delta."""
 
 import math
 

@@ -1,4 +1,4 @@
-"""A scorer that first bends and weighs each column."""
+"""Bend and weigh each column before a scorer sees it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from benchctl.base.arrays import Array, Matrix
 
 @dataclass(frozen=True)
 class Warp:
-    """x -> weight (asinh((x - centre) / unit) + asinh(centre / unit)), which keeps 0 at 0."""
+    """This maps x to weight (asinh((x - centre) / unit) + asinh(centre / unit)), and 0 to 0."""
 
     centre: Array
     unit: Array

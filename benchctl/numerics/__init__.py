@@ -1,1 +1,1 @@
-"""Losses, kernels and descent methods that more than one family uses."""
+"""More than one family uses these losses, kernels and descent methods."""

@@ -1,4 +1,4 @@
-"""The columns in which a linear scorer is fitted.
+"""Choose the columns in which a linear scorer is fitted.
 
 A problem with a free bias, or of ranking, is the same after a column is shifted, and gives a
 constant column no weight. So solvers leave those out, and lose no digits to a column far from 0.

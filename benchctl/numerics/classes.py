@@ -1,4 +1,4 @@
-"""Classes as solvers see them: -1 and +1 if there are two, and else 0 to k - 1.
+"""Code the classes as solvers see them: -1 and +1 if there are two, and else 0 to k - 1.
 
 Rows that are fitted on hold every class, so their labels tell how many there are.
 """

@@ -1,4 +1,4 @@
-"""Compiling hot loops, and keeping the machine code on disk.
+"""Compile hot loops, and keep the machine code on disk.
 
 Kept code is renewed when its own file changes, or a number in it, or intrinsics.py, or the file of
 a compiled function that it imports by name.
@@ -82,7 +82,7 @@ def _refusing(function: F) -> F:
 
 
 class _KeptCode(FunctionCache):
-    """numba's cache, but a file that cannot be read or written only costs a compilation.
+    """This is numba's cache, but a file that cannot be read or written only costs a compilation.
 
     Each signature and processor has a file of its own. numba's shared index can point at the
     wrong code after two processes have saved at once. This uses private names of numba's, so a

@@ -1,4 +1,4 @@
-"""Rows with equal features and label, solved for as one row with their total cost."""
+"""Merge rows with equal features and label, to solve for one row with their total cost."""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,4 @@
-"""Line-search descent on a smooth convex function, along Newton or L-BFGS directions."""
+"""Descend a smooth convex function by line searches along Newton or L-BFGS directions."""
 
 from collections import deque
 from collections.abc import Callable
@@ -53,7 +53,7 @@ def _backtrack(evaluate: Callable[[Array], P], point: P, step: Array) -> P | Non
 
 
 class Lbfgs:
-    """L-BFGS directions (Nocedal 1980), from the points that it is called with in turn.
+    """This gives L-BFGS directions (Nocedal 1980), from the points that it is called with.
 
     `inverse` is the initial inverse Hessian; without one it is the usual multiple of I.
     """

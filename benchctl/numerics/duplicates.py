@@ -1,4 +1,4 @@
-"""Finding equal rows."""
+"""Find equal rows."""
 
 import numpy as np
 from scipy import sparse

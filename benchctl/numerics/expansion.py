@@ -1,4 +1,4 @@
-"""A fitted kernel model: f(x) = sum_j coef_j k(basis_j, x) + intercept."""
+"""Hold a fitted kernel model, f(x) = sum_j coef_j k(basis_j, x) + intercept."""
 
 from dataclasses import dataclass
 from typing import Any

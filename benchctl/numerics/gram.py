@@ -1,4 +1,4 @@
-"""Weighted Gram matrices, and solving with them."""
+"""Compute weighted Gram matrices, and solve with them."""
 
 from collections.abc import Callable
 

@@ -1,4 +1,4 @@
-"""The hinge loss by the proximal method of multipliers (Rockafellar 1976).
+"""Minimise the hinge loss by the proximal method of multipliers (Rockafellar 1976).
 
 Smooth the hinge around a dual point, minimise by Newton's method, move the dual point, and repeat
 with less smoothing. Unlike coordinate descent, this is not slowed by a weak regulariser or by
@@ -14,7 +14,7 @@ from benchctl.base.arrays import Array
 
 @dataclass(frozen=True)
 class SmoothHinge:
-    """sum_i weights_i max over q in [0, 1] of q (1 - y_i f_i) - smoothing/2 (q - centre_i)^2.
+    """This is sum_i weights_i max_q q (1 - y_i f_i) - smoothing/2 (q - centre_i)^2, q in [0, 1].
 
     The maximisers q are the dual point, which we call shares. A constant is added to the value.
     """

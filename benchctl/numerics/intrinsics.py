@@ -1,4 +1,4 @@
-"""What a numba loop cannot say: keep these values in vector registers, prefetch, count bits.
+"""Say what a numba loop cannot: keep these values in vector registers, prefetch, count bits.
 
 This is the one module that writes LLVM code. Its functions work only inside compiled code. Their
 arrays are contiguous, and no index is checked. LLVM cuts each vector to the width of the
@@ -25,7 +25,7 @@ _intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = intrinsic
 
 
 class Lanes(types.Type):
-    """LANE_BYTES of float32 or float64, held in registers."""
+    """This type holds LANE_BYTES of float32 or float64 in registers."""
 
     def __init__(self, dtype: Any) -> None:
         self.dtype, self.count = dtype, 8 * LANE_BYTES // dtype.bitwidth

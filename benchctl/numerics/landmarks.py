@@ -1,4 +1,4 @@
-"""Nystrom features: x -> R^-1 k(Z, x), where K(Z, Z) = R R' on landmark rows Z."""
+"""Make Nystrom features R^-1 k(Z, x), where K(Z, Z) = R R' on landmark rows Z."""
 
 from dataclasses import dataclass
 

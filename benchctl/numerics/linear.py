@@ -1,4 +1,4 @@
-"""L2-regularised linear models with a smooth loss, by Newton's method."""
+"""Fit L2-regularised linear models with a smooth loss, by Newton's method."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""The weighted logistic loss."""
+"""Compute the weighted logistic loss."""
 
 from dataclasses import dataclass
 
@@ -9,7 +9,7 @@ from benchctl.base.arrays import Array
 
 @dataclass(frozen=True)
 class LogisticLoss:
-    """sum_i pos_i ln(1 + exp(-f_i)) + neg_i ln(1 + exp(f_i)), for scores f.
+    """This is sum_i pos_i ln(1 + exp(-f_i)) + neg_i ln(1 + exp(f_i)), for scores f.
 
     A row with label +1 and cost C has pos = C and neg = 0. Both are non-zero where equal rows
     with unlike labels were merged, or for Platt's soft targets.

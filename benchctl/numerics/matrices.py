@@ -1,4 +1,4 @@
-"""Facts about a feature matrix, dense or CSR, at a cost that follows its values, not its width."""
+"""Find facts about a dense or CSR matrix, at a cost that follows its values and not its width."""
 
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar

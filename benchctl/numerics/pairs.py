@@ -1,4 +1,4 @@
-"""Models that set each class against each other one, as LIBSVM does.
+"""These models set each class against each other one, as LIBSVM does.
 
 The pairs a < b stand in the order of `np.triu_indices`. A pair's score above 0 speaks for a.
 """
@@ -23,7 +23,7 @@ _BLOCK_VALUES = 2**20
 
 @dataclass(frozen=True)
 class Pairs:
-    """An SVM for each pair of classes, over one basis, so that one kernel pass serves all."""
+    """This holds an SVM for each pair of classes over one basis, so one kernel pass serves all."""
 
     kernel: Kernel
     basis: Matrix  # the support vectors less `origin`, class by class

@@ -1,4 +1,4 @@
-"""The ROC curve: the true-positive rate against the false-positive rate, over all thresholds."""
+"""Trace the ROC curve: the true-positive against the false-positive rate, over all thresholds."""
 
 import math
 from typing import Any

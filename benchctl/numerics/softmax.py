@@ -1,4 +1,4 @@
-"""The weighted loss of multinomial logistic regression."""
+"""Compute the weighted loss of multinomial logistic regression."""
 
 from dataclasses import dataclass
 
@@ -15,7 +15,7 @@ def log_softmax(scores: Array) -> Array:
 
 @dataclass(frozen=True)
 class SoftmaxLoss:
-    """sum_i cost_i (logsumexp(F_i) - F_i[y_i]), for scores F with a column for each class."""
+    """This is sum_i cost_i (logsumexp(F_i) - F_i[y_i]), for scores F with a column a class."""
 
     y: Array  # whole numbers from 0
     cost: Array

@@ -1,4 +1,4 @@
-"""What every solver returns: its answer and its evidence."""
+"""Every solver returns its answer and its evidence in these forms."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -8,7 +8,7 @@ from benchctl.base.arrays import Array
 
 @dataclass(frozen=True)
 class Evidence:
-    """What a fit says of itself. Only the judge turns it into a status."""
+    """Evidence is what a fit says of itself. Only the judge turns it into a status."""
 
     converged: bool = True
     n_iter: int | None = None

@@ -1,4 +1,4 @@
-"""The compiled loop behind the Gram matrix of many sparse rows."""
+"""Sum the Gram matrix of many sparse rows, in a compiled loop."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""Block-parallel loops whose result does not depend on the number of threads.
+"""Run loops over blocks in parallel, with a result that does not depend on the threads.
 
 Work is cut into fixed blocks and combined in order. BLAS is held to one thread meanwhile:
 NumPy and SciPy each bring a pool of spinning threads, which would fight with ours.

@@ -1,4 +1,4 @@
-"""The compiled walk through the trees of `model.trees.Trees`."""
+"""Walk the trees of `model.trees.Trees`, compiled."""
 
 import numpy as np
 

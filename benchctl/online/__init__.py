@@ -1,1 +1,1 @@
-"""Decentralised online learning: DOM and its rivals, on a simulated network or over MPI."""
+"""This family runs DOM and its rivals in decentralised online learning, simulated or over MPI."""

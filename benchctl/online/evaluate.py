@@ -1,4 +1,4 @@
-"""One online trial: tune, play the pass, and set its losses against the best in hindsight."""
+"""Run one online trial: tune, play the pass, and set its losses against the best in hindsight."""
 
 from dataclasses import dataclass, replace
 from typing import Any

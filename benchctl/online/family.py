@@ -1,4 +1,4 @@
-"""`benchctl online` as the pipeline sees it."""
+"""Describe `benchctl online` to the pipeline."""
 
 import logging
 import math

@@ -1,4 +1,4 @@
-"""The work of an online trial, as the workers do it. Only they load the compiled driver."""
+"""The workers do an online trial's work in these jobs. Only they load the compiled driver."""
 
 import math
 from dataclasses import dataclass, replace
@@ -24,7 +24,7 @@ from benchctl.online.stream import Dealing, design
 
 @dataclass(frozen=True)
 class MeanModel:
-    """The nodes' mean after the last round, and what the nodes made of each test row."""
+    """This holds the nodes' last mean, and what the nodes made of each test row."""
 
     scorer: Expansion
     test_scores: Array

@@ -1,4 +1,4 @@
-"""The built-in methods of `benchctl online`."""
+"""List the built-in methods of `benchctl online`."""
 
 from benchctl.methods.builtin import Builtin
 

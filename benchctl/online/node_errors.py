@@ -1,4 +1,4 @@
-"""What each node's model makes of the test rows, without a matrix of their scores."""
+"""Measure what each node's model makes of the test rows, without a matrix of their scores."""
 
 import numpy as np
 

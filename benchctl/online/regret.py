@@ -1,4 +1,4 @@
-"""The running sums behind both regrets. No history is kept.
+"""Keep the running sums behind both regrets, and no history.
 
 Nominal regret charges each node its own sample. Global regret charges a node, as a judge, with
 every sample of the round, which is n^2 losses a round.

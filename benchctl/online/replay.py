@@ -1,4 +1,4 @@
-"""The compiled loop that plays a `Tape` for a block of rounds.
+"""Play a `Tape` for a block of rounds, in one compiled loop.
 
 It calls the functions that `Loss` and `Network` call, on the same numbers, so no digit changes.
 """

@@ -1,4 +1,4 @@
-"""The driver: each round, charge the loss at the points played, and let the method step."""
+"""Drive a pass: in each round, charge the loss at the points played, and let the method step."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""Which row each node receives in each round."""
+"""Decide which row each node receives in each round."""
 
 import math
 from collections.abc import Iterator

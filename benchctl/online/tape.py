@@ -1,4 +1,4 @@
-"""Recording a built-in method's `step` once, so that compiled code can repeat it.
+"""Record a built-in method's `step` once, so that compiled code can repeat it.
 
 `step` is called with the times of a whole block of rounds as `t`, with symbols for its arrays, and
 with stand-ins for `loss` and `net`. So it must not branch on `t`, or keep a number between rounds.
@@ -21,14 +21,14 @@ from benchctl.online.traits import queries_of
 
 
 class _Times(np.ndarray):
-    """The rounds of a block. Their powers are Python's, which NumPy's may not equal to the bit."""
+    """These are a block's rounds. Their powers are Python's, which NumPy's may miss by a bit."""
 
     def __pow__(self, power: Any) -> Any:
         return np.array([each**power for each in self.tolist()])
 
 
 class Symbol:
-    """An array on the tape. Its room is used again once nothing refers to it."""
+    """A symbol is an array on the tape. Its room is used again once nothing refers to it."""
 
     __array_ufunc__ = None  # so that NumPy leaves `numbers * symbol` to this class
 
@@ -147,10 +147,8 @@ class Tape:
             numbers[:, column] = each
         drawn = pool[sum(sizes) : -1].reshape(n_drawn, *w.shape)
         for at, (into, (column, draw)) in enumerate(zip(drawn, cycle(self._draws))):
-            into[:], numbers[at // len(self._draws), column] = (
-                draw(w.shape),
-                sum(sizes) + at * w.size,
-            )
+            into[:] = draw(w.shape)
+            numbers[at // len(self._draws), column] = sum(sizes) + at * w.size
         loss, graph = self._loss, self._wiring.graph
         reverse = self._wiring.sources if graph.directed else graph.reverse
         largest = op.replay(

@@ -1,4 +1,4 @@
-"""One run: plan it, compute its trials, assemble the tables and write the folder."""
+"""Do one run: plan it, compute its trials, assemble the tables and write the folder."""
 
 import os
 import shlex
@@ -40,7 +40,7 @@ def family_of(name: str, options: Options, *more: Any) -> AnyFamily:
 
 
 def run(request: Request) -> Results:
-    """With network="mpi", every rank calls it; those but the first get empty tables."""
+    """Do the run. Under MPI every rank calls this, and all but the first get empty tables."""
     if getattr(request.options, "network", None) != "mpi":
         return _run(request, engine_for(request.options))
     from benchctl.online.network import mpi

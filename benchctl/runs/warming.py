@@ -1,4 +1,4 @@
-"""Starting the other processes first, so that their imports overlap with this one's."""
+"""Start the other processes first, so that their imports overlap with this one's."""
 
 from importlib import import_module
 

@@ -1,4 +1,4 @@
-"""New rows as evidence about a model: their scores, and which of them may count."""
+"""Take new rows as evidence about a model: score them, and decide which may count."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -47,7 +47,7 @@ class Batch:
 
     @property
     def counted(self) -> Array:
-        """The positions of the rows that have a known label, and are new to the model."""
+        """List the positions of the rows that have a known label, and are new to the model."""
         return np.flatnonzero(~np.any(list(self.left_out.values()), axis=0))
 
     def notes(self, fate: str = _FATE) -> list[str]:

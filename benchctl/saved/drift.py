@@ -1,4 +1,4 @@
-"""Which columns of new rows have moved since training.
+"""Find which columns of new rows have moved since training.
 
 At each of a column's training quantiles, the share of new rows below it is set against that of the
 training rows, by Chernoff's bound on Fisher's exact test. That allows for the size of both samples,
@@ -25,10 +25,8 @@ def moved_columns(
     Bonferroni's rule keeps the chance of any false alarm in a batch below `LEVEL`.
     """
     pairs = zip(each_column(X, summary.columns), summary.cuts)
-    then, now = (
-        summary.shares,
-        np.array([shares_below(np.sort(values), cuts) for values, cuts in pairs]),
-    )
+    then = summary.shares
+    now = np.array([shares_below(np.sort(values), cuts) for values, cuts in pairs])
     n, m = (
         n_rows / (1 + (size - 1) * summary.likeness[:, None])
         for n_rows, size in [(summary.n_rows, summary.group_size), (X.shape[0], group_size(groups))]

@@ -1,4 +1,4 @@
-"""A saved model on a later batch: its metrics beside those at training, and what has moved."""
+"""Measure a saved model on a later batch, beside its metrics at training, and say what moved."""
 
 import math
 import re
@@ -86,7 +86,7 @@ def _interval(metric: Metric, scored: Scored) -> tuple[float, float]:
 
 
 def _failure(name: str, limit: float, values: dict[str, float], metric: Metric | None) -> str:
-    """A gate that cannot be checked does not pass."""
+    """Say how a gate fails, if it does. One that cannot be checked does not pass."""
     if name not in values:
         return f"{name} has no value for this model on these rows, so its limit cannot be checked"
     sign = -1 if metric and metric.direction == "higher" else 1

@@ -52,10 +52,8 @@ def explain(
     X, scored = batch.sample(batch.counted, most_rows)
     if len(scored.y) < len(batch.counted):
         notes.append(f"a sample of {most_rows:,} rows is used; --rows takes more")
-    metric, places = (
-        _metric(metric_name, saved._entry.metric, scored, known),
-        _prepared_columns(saved, X),
-    )
+    metric = _metric(metric_name, saved._entry.metric, scored, known)
+    places = _prepared_columns(saved, X)
     if X.shape[1] > _MOST_COLUMNS and not saved._preparation.form.header:
         notes.append(f"only the {_MOST_COLUMNS} most used columns are shuffled")
     scored = replace(scored, scores=saved._model.scores(X))  # rounded as the shuffled rows are

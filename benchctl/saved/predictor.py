@@ -1,4 +1,4 @@
-"""A saved model as users meet it: raw rows in, their own labels out."""
+"""Offer a saved model as users meet it, with raw rows in and their own labels out."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -16,7 +16,7 @@ from benchctl.saved.store import Entry
 
 
 class SavedModel:
-    """A saved model, which takes raw rows.
+    """This saved model takes raw rows.
 
     `classes_` is (negative, positive), more classes in order, or None for real targets. `trial`
     holds the columns that identify its row in results.csv, and `params` its parameters.
@@ -46,14 +46,14 @@ class SavedModel:
 
     @property
     def predict_proba(self) -> Any:
-        """X -> the probabilities of `classes_`. Only a model with probabilities has it."""
+        """Map X to the probabilities of `classes_`. Only a model with probabilities has this."""
         if self._model.link is None:
             raise AttributeError(f"{self.trial['name']} gives scores, and no probabilities")
         return lambda X: probabilities(self._each_row(self._rows(X), self._model.scores))
 
     @property
     def _labels(self) -> list[Label]:
-        """The training rows' labels, as far as they are known."""
+        """List the training rows' labels, as far as they are known."""
         return [] if self.classes_ is None else self._preparation.form.labels or [*self.classes_]
 
     def _rows(self, X: Any, **reading: Any) -> NewRows:
@@ -79,7 +79,10 @@ def labelled(margins: Array, classes: Array | None) -> Array:
 def prediction_columns(
     scores: Array, threshold: float, has_link: bool, classes: Array | None
 ) -> dict[str, Array]:
-    """Of two classes, `score` and `probability` are the positive one's, and else the best one's."""
+    """Make the columns.
+
+    `score` and `probability` are of the positive class, or of many the best.
+    """
     margins, k = scores - threshold, 2 if classes is None else len(classes)
     p = probabilities(scores) if has_link else np.full((len(scores), k), np.nan)
     columns = {"score": margins, "probability": p[:, 1], "predicted": labelled(margins, classes)}

@@ -1,4 +1,4 @@
-"""Scoring a file a block of rows at a time, as `benchctl predict` does."""
+"""Score a file a block of rows at a time, as `benchctl predict` does."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -47,10 +47,8 @@ class Predictions:
 
         scores = saved._each_row(rows, scored)
         if rows.labels is not None:
-            y, unusable = (
-                coded(rows.labels, tuple(saved._entry.classes)),
-                unusable_labels(saved, rows.labels),
-            )
+            y = coded(rows.labels, tuple(saved._entry.classes))
+            unusable = unusable_labels(saved, rows.labels)
             self._evidence.append((y, scores, np.concatenate(matches), unusable))
         return scores
 
@@ -58,11 +56,9 @@ class Predictions:
         """Measure the model on the labelled rows that were new to it, and count the others."""
         if not self._evidence:
             return []
-        model, entry, (*arrays, unusable) = (
-            self._saved._model,
-            self._saved._entry,
-            zip(*self._evidence),
-        )
+        model = self._saved._model
+        entry = self._saved._entry
+        (*arrays, unusable) = zip(*self._evidence)
         y, scores, matches = map(np.concatenate, arrays)
         trained, remarks = training_rows(model.seen, matches)
         left_out = {

@@ -1,1 +1,1 @@
-"""The processes that jobs run in."""
+"""Jobs run in these processes."""

@@ -1,4 +1,4 @@
-"""A job's time limit. The command keeps the clock, so nothing that a method does can stop it."""
+"""Limit a job's time. The command keeps the clock, so nothing that a method does can stop it."""
 
 import signal
 import time
@@ -28,7 +28,7 @@ def time_limit(seconds: float | None) -> Iterator[None]:
 
 
 class _Clock:
-    """Also a listener to numba's compiler lock, which is taken many times over."""
+    """This clock also listens to numba's compiler lock, which is taken many times over."""
 
     def __init__(self, seconds: float, arm: Callable[[float | None], None]) -> None:
         self._left, self._arm = seconds, arm

@@ -1,4 +1,4 @@
-"""The process that workers are forked from, and that ends them and all that they started.
+"""Workers are forked from this process, which also ends them and all that they started.
 
 It imports the slow libraries once for all workers. It runs no method itself and has its own
 process group, so it is alive and awake to clean up however the command ends. On Linux it adopts

@@ -1,4 +1,4 @@
-"""One worker process, which a crash, a timeout or Ctrl-C can end without harm to the others."""
+"""Run one worker process, which a crash, a timeout or Ctrl-C can end without harm to others."""
 
 import atexit
 import os
@@ -45,7 +45,7 @@ class WorkerError(TrialError):
 
 
 class _Child:
-    """A forked process, with as much of `Popen`'s interface as a server needs."""
+    """This gives a forked process as much of `Popen`'s interface as a server needs."""
 
     def __init__(self, pid: int) -> None:
         self._pid = pid
@@ -65,7 +65,7 @@ class _Child:
 
 
 class ForkServer:
-    """The command's handle on a process of forkserver.py, which starts on first use."""
+    """This is the command's handle on a process of forkserver.py, which starts on first use."""
 
     def __init__(self) -> None:
         self._running: tuple[subprocess.Popen[bytes] | _Child, Connection] | None = None
@@ -162,7 +162,7 @@ def stop_all() -> None:
 
 
 class Process:
-    """Started on first use, and again after it has died. One thread calls; any may stop it."""
+    """A worker starts on first use, and again after it dies. One thread calls; any may stop it."""
 
     def __init__(self, server: ForkServer = JOBS) -> None:
         self.pid: int | None = None

@@ -1,4 +1,4 @@
-"""Data waiting in a temporary file, so that only the workers hold it in memory.
+"""Keep data in a temporary file, so that only the workers hold it in memory.
 
 The file has no name, so nothing is left of it however the command ends.
 """

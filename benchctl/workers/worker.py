@@ -26,7 +26,7 @@ class Raised:
 
 @dataclass(frozen=True)
 class Deadline:
-    """Asks the command to end this worker after so many seconds; None withdraws that."""
+    """This asks the command to end this worker after so many seconds; None withdraws that."""
 
     seconds: float | None
 

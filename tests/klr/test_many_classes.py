@@ -367,8 +367,9 @@ def test_kept_kernel_values_change_no_digit_of_a_product():
     assert_allclose(keeping(V), rbf_kernel(X, gamma=0.1) @ V, rtol=1e-4, atol=1e-3)
 
 
-def test_folds_converge_on_a_pair_that_is_larger_than_one_block():
+@pytest.mark.parametrize("cost", [256, 1024])
+def test_folds_converge_on_a_pair_that_is_larger_than_one_block(cost):
     X, y = clouds(sizes=(1400, 1400, 100), distance=0.1)
     without = [np.arange(len(y)) % 5 == 0]
-    fits = fit_pairs(X, y, np.ones(len(y)), Kernel("rbf", 1e-3), 256, 2**32, 0.01, without=without)
+    fits = fit_pairs(X, y, np.ones(len(y)), Kernel("rbf", 1e-3), cost, 2**32, 0.01, without=without)
     assert all(each.converged.all() for each in fits)

@@ -1,1 +1,1 @@
-"""Data sets that are known by name: bundled, downloaded or generated."""
+"""The catalogue holds the data sets that are known by name: bundled, downloaded or generated."""

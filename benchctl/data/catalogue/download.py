@@ -1,4 +1,4 @@
-"""Fetching one file of the catalogue, verified, and whole or not at all."""
+"""Fetch and verify one file of the catalogue, whole or not at all."""
 
 import hashlib
 import logging

@@ -1,4 +1,4 @@
-"""Named data sets, and where their files are."""
+"""List the named data sets, and find their files."""
 
 import difflib
 import logging

@@ -1,4 +1,4 @@
-"""Seeded streams with a known true model. Features and true weights are standard normal."""
+"""Generate streams with a known true model. Features and true weights are standard normal."""
 
 import math
 from dataclasses import dataclass, replace
@@ -37,7 +37,7 @@ def generate(entry: Entry, real_targets: bool = False) -> list[Part]:
 
 @dataclass(frozen=True)
 class Drift:
-    """A stream whose true model goes round a circle of radius 3, once in `period` rounds.
+    """This stream's true model goes round a circle of radius 3, once in `period` rounds.
 
     Each round has a row for each node. A shorter stream is the start of a longer one.
     """

@@ -1,4 +1,4 @@
-"""Copying one URL to a file, and trying again where that may help."""
+"""Copy one URL to a file, and try again where that may help."""
 
 import http.client
 import shutil

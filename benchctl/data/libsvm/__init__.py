@@ -1,1 +1,1 @@
-"""Reading files in LIBSVM's format."""
+"""Read files in LIBSVM's format."""

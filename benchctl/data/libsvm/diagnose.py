@@ -1,4 +1,4 @@
-"""Why a line is not LIBSVM data, and what to do about it."""
+"""Say why a line is not LIBSVM data, and what to do about it."""
 
 import math
 import re

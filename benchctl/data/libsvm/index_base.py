@@ -1,4 +1,4 @@
-"""Noticing that a file counts its features from another index than the training file does."""
+"""Notice that a file counts its features from another index than the training file does."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""LIBSVM's precomputed kernels, which parse as features and would be learnt as such."""
+"""Refuse LIBSVM's precomputed kernels, which parse as features and would be learnt as such."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""LIBSVM files to CSR matrices, a chunk of lines at a time."""
+"""Read LIBSVM files into CSR matrices, a chunk of lines at a time."""
 
 import logging
 import math
@@ -89,7 +89,7 @@ def read_new_rows(
 
 @dataclass
 class _Rows:
-    """CSR arrays that grow in place, so that the peak is little above the final size."""
+    """These CSR arrays grow in place, so that the peak is little above the final size."""
 
     path: str
     has_labels: bool | None = True  # None leaves it to the first row

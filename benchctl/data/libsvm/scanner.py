@@ -1,4 +1,4 @@
-"""The pass over LIBSVM text. It finds a bad line; `diagnose` says what is wrong.
+"""Scan LIBSVM text. The scan finds a bad line, and `diagnose` says what is wrong with it.
 
 The same functions run as plain Python on a small file, which is read before numba could load,
 and compiled on a large one.

@@ -1,1 +1,1 @@
-"""Reading CSV files, Parquet files and DataFrames. Importing its modules loads pandas."""
+"""Read CSV files, Parquet files and DataFrames. Importing these modules loads pandas."""

@@ -1,4 +1,4 @@
-"""One column of a table, and whether its text means numbers or categories."""
+"""Hold one column of a table, and tell whether its text means numbers or categories."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -47,7 +47,7 @@ _FEW_VALUES = 12
 
 @dataclass(frozen=True)
 class Words:
-    """A column of text, as codes into its distinct values."""
+    """This holds a column of text, as codes into its distinct values."""
 
     codes: Array
     values: list[str]
@@ -111,7 +111,7 @@ def _text(value: object) -> str:
 
 @dataclass(frozen=True)
 class Place:
-    """How messages name a column's cells, and how its file writes numbers."""
+    """A place says how messages name a column's cells, and how its file writes numbers."""
 
     column: str
     where: Callable[[int], str]

@@ -1,4 +1,4 @@
-"""CSV and TSV through pandas, with the checks that it lacks: it pads short rows, for one."""
+"""Read CSV and TSV through pandas, with the checks that it lacks: it pads short rows, for one."""
 
 import io
 import warnings
@@ -56,7 +56,7 @@ def read_delimited(
 
 
 class _File:
-    """The rows below the header. Counting what pandas reads shows whether they need a check."""
+    """This reads the rows below the header. Counts show whether what pandas read needs a check."""
 
     def __init__(
         self, path: str, encoding: str | None, layout: Layout, chunks: Iterator[bytes]

@@ -1,4 +1,4 @@
-"""A table's feature columns as `Cells`, and a later table's brought into line with them."""
+"""Gather a table's features as `Cells`, and bring a later table's into line with them."""
 
 import logging
 from collections import Counter
@@ -30,7 +30,7 @@ def known(header: Header, cells: Cells) -> tuple[list[list[str]], list[str]]:
 
 
 class AsTrained:
-    """Reads the training data's columns from a later table, which may come in blocks."""
+    """This reads the training data's columns from a later table, which may come in blocks."""
 
     def __init__(
         self, header: Header, categories: list[list[str]], gapped: Collection[str]

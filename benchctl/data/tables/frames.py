@@ -1,4 +1,4 @@
-"""Tables whose columns have types: DataFrames and Parquet files."""
+"""Read the tables whose columns have types: DataFrames and Parquet files."""
 
 from collections.abc import Iterator
 from contextlib import suppress

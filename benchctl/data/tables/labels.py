@@ -1,4 +1,4 @@
-"""A table's labels: numbers if all are, and else text as written."""
+"""Read a table's labels as numbers if all are, and else as the text that was written."""
 
 import re
 from collections.abc import Collection

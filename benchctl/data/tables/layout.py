@@ -1,4 +1,4 @@
-"""What the first lines of a CSV file show: separator, header, decimal mark and numeric columns.
+"""Find a CSV file's separator, header, decimal mark and numeric columns from its first lines.
 
 `csv.Sniffer` will not do, as it can take decimal commas for separators.
 """

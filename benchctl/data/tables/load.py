@@ -1,4 +1,4 @@
-"""From tables to labelled rows: which column is what, in training and in later files."""
+"""Turn tables into labelled rows, and decide which column is what in training and later."""
 
 import logging
 import os

@@ -1,4 +1,4 @@
-"""A table's columns by name, whatever the format that they came from."""
+"""Offer a table's columns by name, whatever the format that they came from."""
 
 import unicodedata
 from collections.abc import Callable

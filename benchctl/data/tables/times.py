@@ -1,4 +1,4 @@
-"""A table's times. Only what has one reading is read; the rest needs --time-format."""
+"""Read a table's times. Only what has one reading is read; the rest needs --time-format."""
 
 import re
 from datetime import datetime

@@ -1,1 +1,1 @@
-"""Solvers of kernel logistic regression. `path.CostPath` chooses among them."""
+"""These modules solve kernel logistic regression. `path.CostPath` chooses among them."""

@@ -1,4 +1,4 @@
-"""Exact KLR at a large cost, with the RBF kernel and an intercept. The problem is in `objective`.
+"""Solve the KLR of `objective` exactly at a large cost, with the RBF kernel and an intercept.
 
 There, a few thousand rows near the boundary hold nearly all the curvature. So Newton's method
 starts from a rough SVM, moves only the rows that add to the gap, and solves for the heaviest of
@@ -111,7 +111,7 @@ def _newton_step(
 
 @dataclass(frozen=True)
 class _System:
-    """(1/W + K) s + db = v with a given sum of s. The heavy rows come first."""
+    """This solves (1/W + K) s + db = v with a given sum of s. The heavy rows come first."""
 
     rows: KernelRows
     W: Array

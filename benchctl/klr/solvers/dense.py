@@ -1,4 +1,4 @@
-"""KLR solvers on a stored float64 kernel matrix: Newton-Cholesky, and the lecture's GD and SGD."""
+"""Solve KLR on a stored float64 kernel matrix, by Newton-Cholesky or the lecture's GD and SGD."""
 
 from collections.abc import Callable, Iterator
 

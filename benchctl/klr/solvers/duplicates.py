@@ -1,4 +1,4 @@
-"""Merging equal rows, so that a kernel pass visits each once."""
+"""Merge equal rows, so that a kernel pass visits each once."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""Exact KLR by Newton's method with preconditioned conjugate gradients, never storing K."""
+"""Solve KLR exactly by Newton's method with preconditioned conjugate gradients, never storing K."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -31,7 +31,7 @@ class _Preconditioner:
 
 
 class TiledNewton:
-    """Holds what does not depend on the cost, so that the fits along a path of costs share it."""
+    """This holds what does not depend on the cost, so that the fits along a path share it."""
 
     def __init__(
         self, kernel: Kernel, X: Matrix, cache_bytes: int, rng: np.random.Generator

@@ -1,4 +1,4 @@
-"""K ~ L L' + diag(residual) by randomly pivoted Cholesky (Chen, Epperly, Tropp and Webber)."""
+"""Find K ~ L L' + diag(residual) by randomly pivoted Cholesky (Chen, Epperly, Tropp, Webber)."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

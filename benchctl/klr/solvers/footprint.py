@@ -1,4 +1,4 @@
-"""The memory that each KLR solver needs, known before anything is allocated."""
+"""Estimate the memory that each KLR solver needs, before anything is allocated."""
 
 from benchctl.base.memory import MB
 from benchctl.numerics.kernels import KernelName

@@ -1,4 +1,4 @@
-"""Multinomial KLR's Hessian on a few leading functions, estimated from sampled rows.
+"""Estimate multinomial KLR's Hessian on a few leading functions, from sampled rows.
 
 The loss's Hessian is a sum over pairs of classes: sum_i cost_i p_ia p_ib x_i x_i' on the difference
 of f_a and f_b. If the leading functions are the whole space and few, all of it is factored.

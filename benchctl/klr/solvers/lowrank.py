@@ -1,4 +1,4 @@
-"""Logistic regression on many dense features that are read a block of rows at a time."""
+"""Fit logistic regression on many dense features that are read a block of rows at a time."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -33,7 +33,7 @@ class Features:
 
 @dataclass(frozen=True)
 class Fit(Point):
-    """`w` ends with the intercept."""
+    """This is an iterate, whose `w` ends with the intercept."""
 
     scores: Array  # without the intercept
     curvature: Array

@@ -1,4 +1,4 @@
-"""Products of float32 rows with float64 vectors, in float64."""
+"""Multiply float32 rows by float64 vectors, in float64."""
 
 import numpy as np
 

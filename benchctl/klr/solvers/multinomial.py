@@ -1,4 +1,4 @@
-"""Multinomial logistic regression, in any space of functions.
+"""Fit multinomial logistic regression, in any space of functions.
 
 With a function f_c and a free intercept b_c for each class, it minimises
 
@@ -31,7 +31,7 @@ _CHEAP_HESSIAN = 300  # unknowns; so small a Hessian is renewed at every step, a
 
 
 class Space(Protocol):
-    """Functions of the rows. An element has the shape (1 or 2, coefficients, classes).
+    """A space holds functions of the rows, each in the shape (1 or 2, coefficients, classes).
 
     Its first layer holds coefficients. Their products with the last layer of another element sum
     to the inner product. Some orthonormal `leading` functions span most of what matters.

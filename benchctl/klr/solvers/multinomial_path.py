@@ -1,4 +1,4 @@
-"""One KLR problem of more than two classes, solved at one cost or along a path of costs."""
+"""Solve one KLR problem of more than two classes, at one cost or along a path of costs."""
 
 from dataclasses import dataclass
 from itertools import islice

@@ -1,4 +1,4 @@
-"""KLR restricted to the span of some landmark rows. Its optimum is never below exact KLR's."""
+"""Solve KLR on the span of some landmark rows. Its optimum is never below exact KLR's."""
 
 from dataclasses import replace
 
@@ -16,7 +16,7 @@ from benchctl.numerics.solution import Solution
 
 
 class Nystrom:
-    """Holds what does not depend on the cost, so that the fits along a path of costs share it."""
+    """This holds what does not depend on the cost, so that the fits along a path share it."""
 
     def __init__(
         self, kernel: Kernel, X: Matrix, rank: int, cache_bytes: int, rng: np.random.Generator

@@ -1,4 +1,4 @@
-"""The KLR objective and its duality gap.
+"""Compute the KLR objective and its duality gap.
 
     P(beta, b) = beta'K beta / 2 + loss(K beta + b)
 

@@ -1,4 +1,4 @@
-"""One KLR problem, solved at one cost or along a warm-started path of costs."""
+"""Solve one KLR problem, at one cost or along a warm-started path of costs."""
 
 from functools import cached_property
 
@@ -66,7 +66,7 @@ def cost_path(
 
 
 class CostPath:
-    """The problem of two classes. It keeps its solver's state from one cost to the next."""
+    """This solves the problem of two classes, and keeps its state from one cost to the next."""
 
     def __init__(
         self,

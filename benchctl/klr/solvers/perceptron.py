@@ -1,4 +1,4 @@
-"""The perceptron learning algorithm (PLA) and its pocket variant, with any kernel."""
+"""Run the perceptron learning algorithm (PLA) and its pocket variant, with any kernel."""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,4 @@
-"""Learning how much each column matters, by automatic relevance determination (Neal 1996).
+"""Learn how much each column matters, by automatic relevance determination (Neal 1996).
 
 The weights w maximise the marginal likelihood of a Gaussian process that regresses the classes'
 indicators on the kernel exp(-sum_j w_j |z_j - z'_j|), with a normal prior on the spread of ln w.
@@ -46,10 +46,8 @@ def column_weights(Z: Matrix, y: Array, mean_distance: float) -> Array:
             gradient[used] += own_gradient
         return value, gradient
 
-    start, limits = (
-        np.append(np.zeros(Z.shape[1]), -1.0),
-        {"maxfun": _STEPS, "maxls": 4, "ftol": 1e-6},
-    )
+    start = np.append(np.zeros(Z.shape[1]), -1.0)
+    limits = {"maxfun": _STEPS, "maxls": 4, "ftol": 1e-6}
     with block_threads():
         best = optimize.minimize(
             loss, start, jac=True, bounds=optimize.Bounds(-8, 5), options=limits

@@ -1,4 +1,4 @@
-"""The compiled epoch of the lecture's stochastic gradient descent."""
+"""Run an epoch of the lecture's stochastic gradient descent, compiled."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""The spaces in which multinomial KLR is solved: of a kernel, of landmarks, or of columns."""
+"""Multinomial KLR is solved in one of these spaces: of a kernel, of landmarks, or of columns."""
 
 from collections.abc import Callable
 
@@ -16,7 +16,7 @@ from benchctl.numerics.threads import map_blocks, slices
 
 
 class RowSpace:
-    """f = sum_i B_i k(x_i, .), held as the layers B and K B. `times` multiplies by K."""
+    """This holds f = sum_i B_i k(x_i, .) as the layers B and K B. `times` multiplies by K."""
 
     n_leading = 0
 
@@ -43,7 +43,10 @@ class RowSpace:
 
 
 class KernelSpace(RowSpace):
-    """A kernel's space, whose leading functions come from landmark rows. A small K is stored."""
+    """This is a kernel's space, whose leading functions come from landmarks.
+
+    A small K is stored.
+    """
 
     def __init__(
         self, rows: KernelRows, n_classes: int, cache_bytes: int, rng: np.random.Generator

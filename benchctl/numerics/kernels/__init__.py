@@ -1,4 +1,4 @@
-"""LIBSVM's kernels, the Laplace kernels and users' own, and products with their matrices.
+"""Define LIBSVM's kernels, the Laplace kernels and users' own, and multiply by their matrices.
 
 `rows` prepares the rows of X for a kernel, and `product` multiplies by their kernel matrix
 without storing it. Only `rbf`, `laplace` and `tiles`, for large problems, need compiled code.

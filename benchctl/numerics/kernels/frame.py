@@ -1,4 +1,4 @@
-"""The coordinates in which a kernel is computed: only the columns in use, and perhaps centred.
+"""Choose the coordinates in which a kernel is computed: the columns in use, perhaps centred.
 
 Distances come from |x|^2 - 2 x'z + |z|^2, which loses every digit beside a large offset such as a
 time stamp. The RBF kernel ignores a shift, so its rows are centred. The centre is each column's

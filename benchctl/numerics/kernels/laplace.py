@@ -1,4 +1,4 @@
-"""Rows for the compiled Laplace kernels, in float32 or float64.
+"""Prepare rows for the compiled Laplace kernels, in float32 or float64.
 
 Distances are summed from differences, so equal rows are at exactly 0. The rows are centred, and
 scaled by gamma in base 2, so that k = 2^-distance.

@@ -1,4 +1,4 @@
-"""Any kernel on any rows, by NumPy in float64."""
+"""Compute any kernel on any rows, by NumPy in float64."""
 
 from dataclasses import dataclass, replace
 from typing import Any, Self

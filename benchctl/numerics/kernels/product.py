@@ -1,4 +1,4 @@
-"""Products K v with a kernel matrix that is computed a part at a time, and never stored whole."""
+"""Multiply by a kernel matrix that is computed a part at a time."""
 
 from collections.abc import Iterable
 
@@ -37,7 +37,7 @@ def matrix_product(rows: KernelRows, columns: KernelRows, V: Array) -> Array:
 
 
 class KernelOperator:
-    """v -> K v for the rows against themselves, from K's lower triangle. v may be a matrix.
+    """This maps a vector or matrix v to K v, from the lower triangle of the rows' own K.
 
     Strips are kept while `cache_bytes` lasts, which changes no digit. Some rows multiply a single
     vector faster than their strips could be read, and keep none for that.

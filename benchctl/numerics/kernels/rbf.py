@@ -1,4 +1,4 @@
-"""Rows for the compiled RBF kernel, in float32 or float64.
+"""Prepare rows for the compiled RBF kernel, in float32 or float64.
 
 Centred rows carry offset_i = -gamma |x_i|^2 and values scaled by sqrt(2 gamma), both in base 2, so
 that k(x_i, x_j) = 2^(offset_i + offset_j + x_i'x_j).

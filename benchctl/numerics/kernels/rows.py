@@ -1,4 +1,4 @@
-"""Preparing rows for a kernel, in the fastest form that is accurate on them."""
+"""Prepare rows for a kernel, in the fastest form that is accurate on them."""
 
 from typing import Any, Protocol, Self
 
@@ -16,7 +16,7 @@ _MIN_COMPILED_ENTRIES = 2**21  # a smaller kernel matrix does not repay loading 
 
 
 class KernelRows(Protocol):
-    """Rows in the form that one way of computing a kernel wants.
+    """These rows are in the form that one way of computing a kernel wants.
 
     Rows are paired only with subsets of themselves, or with what their `like` returned.
     """

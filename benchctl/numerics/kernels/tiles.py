@@ -1,4 +1,4 @@
-"""The compiled loops of the RBF kernel, for float32 and float64 alike.
+"""These compiled loops compute the RBF kernel, for float32 and float64 alike.
 
 The kernel matrix T is cut into panels of 64 float32 or 32 float64 columns. One row of a panel fits
 in vector registers, where its exponents are summed, raised and multiplied into both T v and T' u.

@@ -1,4 +1,4 @@
-"""A user's kernel: function(A, B, gamma) gives the matrix of the rows A against the rows B."""
+"""Call a user's function(A, B, gamma), which gives the kernel of the rows A against B."""
 
 from collections.abc import Callable
 from typing import Any

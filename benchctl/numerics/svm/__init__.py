@@ -1,4 +1,4 @@
-"""Our own solver of LIBSVM's C-SVC problem. `path.SvmPath` is the way in.
+"""This is our own solver of LIBSVM's C-SVC problem. `path.SvmPath` is the way in.
 
 This file holds what can be known before a fit, and imports no compiled code.
 """

@@ -1,4 +1,4 @@
-"""A point of the SVM's dual, and what can be read from it.
+"""Hold a point of the SVM's dual, and compute what can be read from it.
 
 With beta_i = y_i alpha_i, the dual maximises D = y'beta - beta'K beta / 2 subject to
 sum(beta) = 0 and low <= beta <= high. A row's box is [0, c_i] for label +1 and [-c_i, 0] for -1.

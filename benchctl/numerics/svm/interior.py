@@ -1,4 +1,4 @@
-"""The linear SVM by an interior-point method, whose time hardly depends on cost or scaling.
+"""Fit the linear SVM by an interior-point method, whose time hardly depends on cost or scale.
 
 It is Mehrotra's predictor-corrector method (1992, "On the implementation of a primal-dual
 interior point method"). Each Newton system is reduced to one in w and b, as in Ferris and Munson
@@ -19,7 +19,7 @@ _MAX_ITER = 150
 
 
 class _Point(NamedTuple):
-    """An iterate, or a step from one."""
+    """This is an iterate, or a step from one."""
 
     alpha: Array
     room: Array  # cost - alpha, a variable of its own so that it keeps its digits near 0

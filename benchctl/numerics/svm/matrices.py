@@ -1,4 +1,4 @@
-"""Three forms of the kernel matrix: stored, computed in tiles, or linear."""
+"""Offer the kernel matrix in three forms: stored, computed in tiles, or linear."""
 
 from dataclasses import dataclass
 from typing import Protocol, Self
@@ -13,7 +13,7 @@ from benchctl.numerics.kernels.rows import KernelRows
 
 
 class KernelMatrix(Protocol):
-    """The kernel among some of a problem's rows."""
+    """This is the kernel among some of a problem's rows."""
 
     def __getitem__(self, rows: Array) -> Self: ...
 

@@ -1,4 +1,4 @@
-"""Our SVM for more than two classes: one for each pair, on rows that are prepared only once."""
+"""Fit an SVM for each pair of more than two classes, on rows that are prepared only once."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -20,7 +20,7 @@ _ROUGH_COST = 3e4  # times the tolerance, below which float32 rounds scores by f
 
 @dataclass
 class PairFits:
-    """What the pairs' fits found. The matrices have a row's value against each other class."""
+    """This holds what the pairs' fits found. A matrix has a row's value against each class."""
 
     alpha: Array
     margins: Array  # its score in that pair, signed so that above 0 is right; 0 without weight
@@ -52,8 +52,9 @@ def fit_pairs(
     X, y = X[copies.first], y[copies.first]
     start = None if start is None else np.column_stack([*map(copies.total, start.T)])
     prepared = PreparedRows.of(kernel, X)
-    if without and costs[0].max() <= _ROUGH_COST * tol:
-        prepared = replace(prepared, is_rough=True)
+    if without:
+        rough = prepared.fast if costs[0].max() <= _ROUGH_COST * tol else None
+        prepared = replace(prepared, reused=rough or prepared.exact)
     members, pairs = [np.flatnonzero(y == c) for c in range(k)], list(combinations(range(k), 2))
     found = [
         PairFits(*np.zeros((2, len(y), k)), *(np.zeros(len(pairs), t) for t in (float, int, bool)))
@@ -73,10 +74,8 @@ def fit_pairs(
         for own_costs, into in zip(merged_costs, found):
             dual, into.n_iter[number] = problem.solve_from(known, own_costs[rows], tol, max_iter)
             into.intercepts[number] = problem.intercept(dual.beta, bias := dual.bias())
-            into.alpha[cells], into.margins[cells] = (
-                abs(dual.beta),
-                1 + signs * (bias - dual.gradient),
-            )
+            into.alpha[cells] = abs(dual.beta)
+            into.margins[cells] = 1 + signs * (bias - dual.gradient)
             into.converged[number] = dual.violation() < tol
 
     with block_threads():

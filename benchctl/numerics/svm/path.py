@@ -1,4 +1,4 @@
-"""One SVM problem, fitted at one cost after another, or without some of its rows."""
+"""Fit one SVM problem at one cost after another, or without some of its rows."""
 
 from dataclasses import dataclass
 
@@ -29,7 +29,7 @@ class SvmFit:
 
 
 class SvmPath:
-    """Minimises |w|^2 / 2 + cost sum_i weights_i max(0, 1 - y_i (w'phi(x_i) + b)), y = -1 or +1.
+    """Minimise |w|^2 / 2 + cost sum_i weights_i max(0, 1 - y_i (w'phi(x_i) + b)), y = -1 or +1.
 
     It stops by LIBSVM's rule (Chang and Lin 2011, "LIBSVM: a library for support vector
     machines"): no pair of rows violates the optimality conditions by `tol`. Unlike LIBSVM, it

@@ -1,6 +1,6 @@
-"""The kernel of one set of distinct rows, and the way from a start to a checked solution."""
+"""Take the SVM on one set of distinct rows from a start to a checked solution."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -25,11 +25,11 @@ _FEW_ROWS = 600
 
 @dataclass(frozen=True)
 class PreparedRows:
-    """Rows in the forms that a kernel wants. Problems on subsets of them can share that work."""
+    """These rows are in the forms that a kernel wants. Problems on subsets share that work."""
 
     exact: KernelRows | None  # None for the linear kernel
     fast: KernelRows | None  # in float32, where that is accurate and repays itself
-    is_rough: bool = False  # float32 is exact enough, and several fits will use its matrix
+    reused: KernelRows | None = None  # one of those, whose matrix is stored for several fits
 
     @classmethod
     def of(cls, kernel: Kernel, X: Matrix) -> "PreparedRows":
@@ -40,9 +40,7 @@ class PreparedRows:
             return cls(exact_rows(kernel, X), fast)
 
     def __getitem__(self, rows: Array) -> "PreparedRows":
-        return replace(
-            self, exact=self.exact and self.exact[rows], fast=self.fast and self.fast[rows]
-        )
+        return PreparedRows(*(each and each[rows] for each in (self.exact, self.fast, self.reused)))
 
 
 class Problem:
@@ -71,8 +69,8 @@ class Problem:
         self._most_whole = _FEW_ROWS if rows.fast and is_part else WHOLE
         if is_stored:
             self.exact = Stored(self.exact.block(), np.arange(len(y)))
-        elif rows.fast and rows.is_rough and len(y) <= 2 * MAX_STORED_ROWS:
-            self.exact, is_stored = Stored(Tiled(rows.fast).block(), np.arange(len(y))), True
+        elif rows.reused and len(y) <= 2 * MAX_STORED_ROWS:
+            self.exact, is_stored = Stored(Tiled(rows.reused).block(), np.arange(len(y))), True
             self._most_whole = MAX_BLOCK_ROWS
         self.fast = Tiled(rows.fast) if rows.fast and not is_stored else self.exact
 

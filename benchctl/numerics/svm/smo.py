@@ -1,4 +1,4 @@
-"""Sequential minimal optimisation on a block of the kernel matrix that is held in memory.
+"""Run sequential minimal optimisation on a block of the kernel matrix that is held in memory.
 
 The pair is chosen by second-order gain, as in LIBSVM (Fan, Chen and Lin 2005, "Working set
 selection using second order information for training support vector machines").

@@ -1,4 +1,4 @@
-"""The SVM's dual, solved a few hundred rows at a time.
+"""Solve the SVM's dual a few hundred rows at a time.
 
 Each round hands SMO the rows that violate most, with their block of the kernel matrix. Then one
 kernel product, over only the rows that changed, brings the other rows' gradient up to date. So
@@ -23,7 +23,7 @@ _MARGIN = 0.9  # SMO aims below the tolerance, so that rounding seldom costs ano
 
 @dataclass(frozen=True)
 class _Shelf:
-    """Rows that were set aside together, and the coefficients that their gradient is from."""
+    """A shelf has rows that were set aside together, and the beta that their gradient is from."""
 
     rows: Array
     then_active: Array
@@ -31,7 +31,7 @@ class _Shelf:
 
 
 class _Active:
-    """The rows still in play, with their own compact copy of the dual and of the matrix."""
+    """This holds the rows still in play, with a compact copy of their dual and their matrix."""
 
     def __init__(self, matrix: KernelMatrix, dual: Dual) -> None:
         self._whole_matrix, self._whole = matrix, dual

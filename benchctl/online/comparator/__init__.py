@@ -1,1 +1,1 @@
-"""The best fixed model in hindsight, against which regret is measured."""
+"""Find the best fixed model in hindsight, against which regret is measured."""

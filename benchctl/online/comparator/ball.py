@@ -1,4 +1,4 @@
-"""The least total loss of a fixed model in a ball B, with a certificate.
+"""Find the least total loss of a fixed model in a ball B, with a certificate.
 
     F* = min over x in B of sum_s counts_s l(<a_s, x>, b_s) + reg/2 |x|^2
 
@@ -24,7 +24,7 @@ _MAX_ROUNDS, _MAX_STEPS = 100, 100
 
 @dataclass
 class Multipliers:
-    """Where a solve starts, and where it ended."""
+    """These say where a solve starts, and where it ended."""
 
     x: Array
     of_ball: Array  # for each sample seen
@@ -52,10 +52,8 @@ class InBall:
         m, upper, lower, best = self.counts.sum(), np.inf, 0.0, state.x
         smoothing = state.smoothing
         for _ in range(_MAX_ROUNDS):
-            sigma, hinge = (
-                0.01 * m / smoothing,
-                SmoothHinge(self.b, self.counts, state.shares, smoothing),
-            )
+            sigma = 0.01 * m / smoothing
+            hinge = SmoothHinge(self.b, self.counts, state.shares, smoothing)
             offset, allowed = m * state.of_ball / sigma, max(1e-9 * m, 1e-3 * min(upper - lower, m))
             found = self._minimise(
                 self.smooth_loss or hinge, state.x, offset, sigma, 1e-4 * m * smoothing, allowed

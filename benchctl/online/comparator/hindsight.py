@@ -1,4 +1,4 @@
-"""F*: the least total loss of any fixed model on the samples seen, with a certificate.
+"""Find F*, the least total loss of any fixed model on the samples seen, with a certificate.
 
 LibSVM cannot serve here, because it always fits an unpenalised bias.
 """
@@ -31,7 +31,7 @@ class Best:
 
 @dataclass(frozen=True)
 class Hindsight:
-    """At each checkpoint."""
+    """This holds the best fixed model's loss and its gap at each checkpoint."""
 
     losses: Array
     gaps: Array
@@ -39,7 +39,7 @@ class Hindsight:
 
 
 class Solver:
-    """Each solve starts from the last."""
+    """This finds the best fixed model for some rows. Each solve starts from the last."""
 
     def __init__(self, X: Matrix, y: Array, problem: Problem) -> None:
         self._X, self._y, self._problem = X, y, problem

@@ -1,1 +1,1 @@
-"""The loss that each node suffers in a round, and the set that it plays in."""
+"""Define the loss that each node suffers in a round, and the set that it plays in."""

@@ -1,4 +1,4 @@
-"""The constraint set B: the L1 or L2 ball around 0. It covers the intercept too."""
+"""Define the constraint set B, the L1 or L2 ball around 0. It covers the intercept too."""
 
 import math
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from benchctl.base.arrays import Array
 
 @dataclass(frozen=True)
 class Ball:
-    """{x : |x|_norm <= radius}. Each method takes one vector, or a row for each."""
+    """A ball is {x : |x|_norm <= radius}. Each method takes one vector, or a row for each."""
 
     norm: int  # 1 or 2
     radius: float

@@ -1,4 +1,4 @@
-"""`loss`: this round's f_i(x) = kappa/2 |x|^2 + l(<a_i, x>, b_i), for each node i."""
+"""A method's `loss` is this round's f_i(x) = kappa/2 |x|^2 + l(<a_i, x>, b_i) of each node i."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
@@ -17,7 +17,7 @@ KINDS = {"hinge": steps.HINGE, "logistic": steps.LOGISTIC, "squared": steps.SQUA
 
 
 class _Constrained:
-    """What every method may know: the loss's form, and the set B that it must play in."""
+    """This tells what every method may know: the loss's form, and the set B to play in."""
 
     def __init__(self, name: str, kappa: float, ball: Ball | None, shape: tuple[int, int]) -> None:
         self.name, self.kappa, self._ball, self._shape = name, float(kappa), ball, shape

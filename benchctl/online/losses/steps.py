@@ -1,4 +1,4 @@
-"""The compiled steps on a round's samples, which are laid out as `Loss` describes."""
+"""Take compiled steps on a round's samples, which are laid out as `Loss` describes."""
 
 import numpy as np
 
