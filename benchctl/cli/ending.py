@@ -33,7 +33,8 @@ def ending(debug: bool = False) -> Iterator[None]:
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         yield
-        sys.stdout.flush()
+        if sys.stdout:  # it is None if the caller closed it
+            sys.stdout.flush()
     except typer.Exit:
         raise
     except BrokenPipeError:  # as with `| head`; the files are written by then

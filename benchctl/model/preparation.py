@@ -46,7 +46,8 @@ class Preparation:
             encoding = Encoding.of_numbers(X := raw[train_rows])
             block, width = X.__getitem__, X.shape[1] if kind == "standard" else 0
         n_rows = 0 if kind == "none" else len(train_rows)
-        spreads = map_rows(lambda rows: Spread.of(block(rows), kind), n_rows, width)
+        # A block has at least 32 rows, or the spreads of wide rows would outweigh them.
+        spreads = map_rows(lambda rows: Spread.of(block(rows), kind), n_rows, min(width, 2**13))
         return cls(form, encoding, Scaling.fit(kind, spreads), densifies, is_dense or densifies)
 
     @property

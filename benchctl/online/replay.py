@@ -18,7 +18,7 @@ from benchctl.online.losses.steps import (
     project_rows,
     subgradient,
 )
-from benchctl.online.network.rowwise import compress, mix
+from benchctl.online.network.rowwise import compress, mix, stretch
 from benchctl.online.regret import charge_directly, charge_transposed
 
 ADD, SUBTRACT, MULTIPLY, SCALE, INVERT, COPY, SUM, DIVIDE, ACROSS = range(9)
@@ -108,7 +108,7 @@ def _apply(
     elif code == LMO:
         lmo_rows(norm, radius, a, out)
     elif code == SPHERE:
-        lmo_rows(2, -own[0], a, out)
+        stretch(out, own[0])
     elif code == COMPRESS:
         compress(int(own[0]), own[1], a, b, out)
     elif code in (FEED, FIRST_ROW):

@@ -23,7 +23,7 @@ from benchctl.online.traits import queries_of
 class _Times(np.ndarray):
     """These are a block's rounds. Their powers are Python's, which NumPy's may miss by a bit."""
 
-    def __pow__(self, power: Any) -> Any:
+    def __pow__(self, power: Any, modulus: None = None, /) -> Any:
         return np.array([each**power for each in self.tolist()])
 
 
@@ -78,7 +78,7 @@ class Tape:
     def __init__(self, loss: Loss, net: Network) -> None:
         self._loss, self._net, self._wiring = loss, net, net.wiring
         self.kappa, self.rounds, self.mean_degree = loss.kappa, net.rounds, net.mean_degree
-        self.inner_radius, self.rng = loss.inner_radius, self
+        self.inner_radius = loss.inner_radius
         self.shapes: list[tuple[int, ...]] = []
         self.free: dict[tuple[int, ...], list[int]] = {}
         self._operations: list[list[int]] = []
@@ -129,6 +129,7 @@ class Tape:
         times = np.arange(first, last + 1).view(_Times)
         ends = [traced.step(times, start, self, self), self._ledger, *vars(traced).values()]
         ends = [each[0] if isinstance(each, tuple) else each for each in ends]
+        del self._ledger  # it refers back, and the cycle would wait for the collector
         after = [each for each in ends if isinstance(each, Symbol)]
         swaps = [(old.number, new.number) for old, new in zip(before, after) if old is not new]
 
@@ -216,8 +217,12 @@ class Tape:
 
     # As in `NodeRandom`.
 
+    @property
+    def rng(self) -> "Tape":
+        return self
+
     def on_sphere(self, shape: tuple[int, ...], radius: float) -> Symbol:
-        return self.add(op.SPHERE, self._drawn(self._net.rng.normal, shape), numbers=[radius])
+        return self.add(op.SPHERE, into=self._drawn(self._net.rng.normal, shape), numbers=[radius])
 
     def _drawn(self, source: Any, shape: tuple[int, ...]) -> Symbol:
         self._draws.append((len(self._numbers), source))

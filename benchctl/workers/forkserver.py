@@ -177,9 +177,8 @@ def main(descriptor: int, parent: int, group: int) -> NoReturn:
 def main_of_copy(descriptor: int, parent: int, group: int) -> NoReturn:
     """Serve as a fork of the command, after undoing what sets that apart from a new process."""
     os.setpgid(0, 0)
-    nowhere = os.open(os.devnull, os.O_RDWR)
-    os.dup2(nowhere, 0)
-    os.dup2(2 if sys.__stderr__ else nowhere, 1)  # stdout is for tables
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)  # stdout is for tables
     faulthandler.disable()
     logging.root.handlers.clear()
     gc.set_threshold(2000)

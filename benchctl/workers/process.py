@@ -82,7 +82,8 @@ class ForkServer:
         is_like_a_worker = (
             settings.items() <= os.environ.items() and not sys.flags.hash_randomization
         )
-        if self._running or not is_like_a_worker or threading.active_count() > 1:
+        has_streams = None not in (sys.__stdin__, sys.__stdout__, sys.__stderr__)
+        if self._running or not (is_like_a_worker and has_streams) or threading.active_count() > 1:
             return
         (ours, theirs), origin = Pipe(), (os.getpid(), os.getpgrp())
         with theirs, suppress(OSError):  # the first job reports that

@@ -237,3 +237,12 @@ def test_a_method_that_walks_a_set_gives_one_result_and_cannot_write_to_the_tabl
         assert "chatter" not in ended.stdout
         losses.add(pd.read_csv("out/results.csv").log_loss.item())
     assert len(losses) == 1
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("closed", [">&-", "<&-"])
+def test_a_run_writes_its_folder_with_a_stream_closed(closed):
+    words = ["klr", write_toy("toy"), "--method", "logistic", "--tune", 0, "--no-plots"]
+    ended = shell(*words, "--out", "out", before=["sh", "-c", f'exec "$@" {closed}', "sh"])
+    assert ended.returncode == 0, ended.stderr
+    assert set(pd.read_csv("out/results.csv").status) == {"ok"}

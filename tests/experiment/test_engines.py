@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from benchctl import run_fpl, run_klr, run_online
@@ -108,3 +109,14 @@ def test_a_cluster_gives_the_serial_tables_even_if_it_loses_a_worker(toy, cluste
         found = running.result(timeout=200)
     assert_same_tables(found, serial)
     assert (by_spec(found)["status"] == "ok").all()
+
+
+@pytest.mark.slow
+def test_a_cluster_gives_the_local_tables_for_many_classes(cluster):
+    rng = np.random.default_rng(0)
+    y = np.arange(240) % 4
+    data = rng.normal(size=(240, 3)) + np.eye(4, 3)[y] * 2, y
+    given = {"method": ["klr", "platt", "temperature", "boosting"], "tune": 2, "fresh": True}
+    remote = run_klr(data, scheduler=cluster[0], **given)
+    assert set(remote.results.status) == {"ok"}
+    assert_same_tables(remote, run_klr(data, **given))

@@ -158,6 +158,7 @@ def test_parquet_in_blocks_gives_what_it_gives_whole(parts, monkeypatch):
             size=pd.Categorical([1, 2, None] * 200),
             count=pd.array([3, None, 5, 7] * 150, "Int64"),
             flag=pd.array([True, None, False, True, False] * 120, "boolean"),
+            month=list(pd.period_range("2020-01", periods=4, freq="M")) * 150,
             key=2**60 + np.arange(600),
             y=y,
         )

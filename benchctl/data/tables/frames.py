@@ -82,12 +82,17 @@ def read_parquet(path: str, is_verbatim: IsVerbatim, reading: Reading) -> Iterat
         ) from None
 
 
+def _exact_type(stored: Any) -> Any:
+    """Keep Arrow's own types, which hold gaps among whole numbers, but not those of pandas."""
+    return None if hasattr(stored, "extension_name") else pd.ArrowDtype(stored)
+
+
 def _frames(path: str, stored: Any, reading: Reading) -> Iterator[pd.DataFrame]:
     n_rows, n_block = stored.count_rows(), max(_BLOCK_VALUES // len(stored.schema), 1)
     if reading.is_in_blocks and n_rows > n_block:
         for group in (g for file in stored.get_fragments() for g in file.split_by_row_group()):
             for batch in group.to_batches(schema=stored.schema, batch_size=n_block):
-                yield batch.to_pandas(types_mapper=pd.ArrowDtype)
+                yield batch.to_pandas(types_mapper=_exact_type)
         return
     if 2 * (n_bytes := 8 * n_rows * len(stored.schema)) > reading.budget:
         raise too_large(path, n_bytes, reading.budget)

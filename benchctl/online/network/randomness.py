@@ -7,7 +7,7 @@ import numpy as np
 
 from benchctl.base.arrays import Array
 from benchctl.base.seeds import stream
-from benchctl.online.losses.steps import lmo_rows
+from benchctl.online.network import rowwise
 
 _BUFFERED_VALUES = 2**18  # of all nodes
 
@@ -28,7 +28,7 @@ class NodeRandom:
 
     def on_sphere(self, size: int | tuple[int, ...], radius: float) -> Array:
         """Draw a point of that length for each node, in a uniform direction."""
-        lmo_rows(2, -float(radius), normal := self.normal(size), points := np.empty(normal.shape))
+        rowwise.stretch(points := self.normal(size), float(radius))
         return points
 
     @cached_property

@@ -51,6 +51,18 @@ def mean_row(rows: Array, out: Array) -> None:
         out[k] /= len(rows)
 
 
+@jit_bare_sums
+def stretch(rows: Array, length: float) -> None:
+    """Scale each row to that length."""
+    for i in range(len(rows)):
+        row, squares = rows[i], 0.0
+        for k in range(len(row)):
+            squares += row[k] * row[k]
+        factor = length / np.sqrt(squares)
+        for k in range(len(row)):
+            row[k] *= factor
+
+
 @jit_bare
 def compress(kind: int, amount: float, v: Array, uniforms: Array, out: Array) -> None:
     """Compress each row by the kind at that place in `KINDS`. `amount` counts entries or levels."""
