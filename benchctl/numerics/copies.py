@@ -41,6 +41,10 @@ class Copies:
 
         Copies fill up one by one, so few become support vectors.
         """
+        dealt = np.zeros(len(costs))
+        if len(self.first) == len(self.used):
+            dealt[self.used] = beta[self.place]
+            return dealt
         alpha = np.where(beta[self.place] != 0, costs[self.used], 0.0)
         shared = np.flatnonzero(is_free[self.place])
         shared = shared[np.argsort(self.place[shared], kind="stable")]
@@ -51,6 +55,5 @@ class Copies:
         before = np.cumsum(room / total) - room / total
         left = 1 - (before - before[np.searchsorted(place, place)])
         alpha[shared] = np.where(left > 1e-10, np.minimum(left * total, room), 0.0)
-        dealt = np.zeros(len(costs))
         dealt[self.used] = np.sign(beta[self.place]) * alpha
         return dealt

@@ -51,8 +51,13 @@ def _against_libsvm(name, cost, gamma):
     n_runs = 3 if len(y) < 10_000 else 1
     runs = pd.concat([_ours(f"{flags} --fresh").fit_seconds for _ in range(n_runs)], axis=1)
     ours, problem = runs.median(axis=1), svmutil.svm_problem(y, X)
-    plain, model = timed(lambda: svmutil.svm_train(problem, f"-q -c {cost} -g {gamma}"))
-    coupled = timed(lambda: svmutil.svm_train(problem, f"-q -b 1 -c {cost} -g {gamma}"))[0]
+    train = partial(svmutil.svm_train, problem)
+    rivals = [
+        [timed(partial(train, f"-q -b {b} -c {cost} -g {gamma}")) for _ in range(n_runs)]
+        for b in (0, 1)
+    ]
+    plain, coupled = (np.median([elapsed for elapsed, _ in each]) for each in rivals)
+    model = rivals[0][0][1]
     saved = load_model("out", "svm")
     scoring = race({"ours": partial(saved.predict, X_test)}, 3)["ours"]
     theirs = timed(lambda: svmutil.svm_predict([], X_test, model, "-q"))[0]

@@ -105,6 +105,8 @@ def ascend(
     gradient is left up to date in every row, to the precision of `matrix`.
     """
     active, n_steps, is_near = _Active(matrix, dual), 0, False
+    # Copying a part of a large block costs as much as many steps on it.
+    worth_keeping = 0.5 if most_whole > WHOLE else 0.8
     while n_steps < max_steps:
         rising, falling = active.dual.rising(), active.dual.falling()
         top, bottom = rising.max(), falling.min()
@@ -117,7 +119,7 @@ def ascend(
             is_near = True
             continue
         is_kept = (rising >= bottom) | (falling <= top)
-        if np.count_nonzero(is_kept) < 0.8 * len(is_kept) and len(is_kept) > 64:
+        if np.count_nonzero(is_kept) < worth_keeping * len(is_kept) and len(is_kept) > 64:
             active.keep(is_kept)
             rising, falling = rising[is_kept], falling[is_kept]
         left = max_steps - n_steps
