@@ -1,5 +1,6 @@
 """Find how much memory and how many cores there are, and read sizes as people write them."""
 
+import ctypes
 import math
 import os
 import re
@@ -62,3 +63,9 @@ def format_size(n_bytes: float) -> str:
     if 0 < n_bytes < MB:
         return f"{math.ceil(n_bytes / 2**10)}K"
     return f"{n_bytes / 2**30:,.1f}G" if n_bytes >= 2**30 else f"{n_bytes / MB:.0f}M"
+
+
+def return_freed_memory() -> None:
+    """Have glibc give the system what it keeps for later use. Other C libraries lack the call."""
+    with suppress(AttributeError):
+        ctypes.CDLL(None).malloc_trim(0)

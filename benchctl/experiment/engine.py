@@ -11,6 +11,7 @@ from typing import Any, Protocol, TypeAlias
 import psutil
 
 from benchctl.base.errors import describe
+from benchctl.base.memory import MB
 from benchctl.data.dataset import Dataset
 from benchctl.experiment.execute import Task, execute
 from benchctl.experiment.trial import Failure
@@ -20,7 +21,7 @@ from benchctl.workers.shared_data import Data, SharedData, SharedFile
 
 Deliver: TypeAlias = Callable[[Any], None]  # takes what `execute` returns
 
-_IDLE_SECONDS = 60
+_IDLE_SECONDS, _MOST_SPARE_BYTES = 60, 400 * MB
 
 
 class Engine(Protocol):
@@ -59,6 +60,14 @@ class Runner:
             return Failure("failed", str(error), error.traceback)
         except Exception as error:
             return Failure("failed", describe(error))
+
+    @property
+    def is_large(self) -> bool:
+        """Tell whether the worker holds too much memory to be left waiting for another run."""
+        with suppress(psutil.Error):
+            pid = self.process.pid
+            return bool(pid and psutil.Process(pid).memory_info().rss > _MOST_SPARE_BYTES)
+        return False
 
     def _prepare_for(self, code: Code | None) -> None:
         """Restart the worker if other code has left a trace in it.
@@ -146,7 +155,7 @@ class LocalEngine:
         with self._lock:
             busy, idle, self._busy, self._idle = self._busy, self._idle, set(), []
         for runner in [*busy, *idle]:
-            if runner in busy or runner.last_code:
+            if runner in busy or runner.last_code or runner.is_large:
                 runner.process.stop()
             else:
                 _spares.keep(runner)

@@ -11,6 +11,7 @@ import pandas as pd
 
 from benchctl.base.errors import InputError
 from benchctl.base.inputs import note_unrepeatable
+from benchctl.base.memory import return_freed_memory
 from benchctl.base.storage import locked
 from benchctl.cache.memoize import remembering
 from benchctl.cache.store import Cache
@@ -76,6 +77,7 @@ def _run(request: Request, engine: Engine) -> Results:
                 if isinstance(source, str) and source in request.data_options
             }
             plan = plan_run(family, named, engine.add, own)
+            return_freed_memory()  # from here on, only the workers hold the rows
             resources = plan_resources(family, plan.trials)
             record = run_record(family, request.data, plan, resources)
             record = with_metrics(record, (view.tested for view in request.views))

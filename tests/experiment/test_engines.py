@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 
 from benchctl import run_fpl, run_klr, run_online
@@ -120,3 +121,15 @@ def test_a_cluster_gives_the_local_tables_for_many_classes(cluster):
     remote = run_klr(data, scheduler=cluster[0], **given)
     assert set(remote.results.status) == {"ok"}
     assert_same_tables(remote, run_klr(data, **given))
+
+
+def test_a_large_worker_does_not_outlive_its_run(toy, monkeypatch):
+    def workers():
+        return [each for child in psutil.Process().children() for each in child.children()]
+
+    given = {"method": "logistic", "tune": 0, "baseline": False, "fresh": True, "jobs": 1}
+    run_klr(toy, **given)
+    n_waiting = len(workers())
+    monkeypatch.setattr("benchctl.experiment.engine._MOST_SPARE_BYTES", 0)
+    run_klr(toy, **given)
+    assert len(workers()) == n_waiting - 1
