@@ -11,7 +11,7 @@ from benchctl.experiment.trial import SplitInfo, Trial
 from benchctl.model.scaling import DENSIFYING
 
 PROCESS_BYTES = 230 * MB  # Python with the numerical libraries loaded
-_MARGIN_BYTES = 128 * MB  # for compiling and plotting; optional caches leave it free
+_MARGIN_BYTES = 280 * MB  # for the two fork servers and for compiling; optional caches leave it
 
 
 @dataclass(frozen=True)

@@ -39,8 +39,8 @@ def measure():
     yield "## Large input"
     yield prose("""Whole commands with `--no-baseline`, on all cores unless they say otherwise.
     `rows-N` has 18 standard normal features. `a9a-x10` has ten times a9a's training rows, each made
-    from two of them. Under 1G, most of the kernel blocks of 100,000 rows stay in memory, and those
-    of 1,000,000 rows are computed again in each pass.""")
+    from two of them. Under 1G, about half of the kernel blocks of 100,000 rows stay in memory, and
+    those of 1,000,000 rows are computed again in each pass.""")
     yield targets(
         at_most("`online`, 1,000 nodes on a9a", runs["1,000 nodes"].peak_mb, 2048, " MB"),
         at_most("`online`, 100 nodes on news20", runs["wide"].peak_mb, 2048, " MB"),
