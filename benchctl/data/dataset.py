@@ -1,8 +1,8 @@
 """Make a data set ready for a run, by pooling, labelling and hashing its rows."""
 
 import hashlib
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from threading import Thread
 from typing import Any
 
 import numpy as np
@@ -198,16 +198,15 @@ def _plain(X: Matrix, train: Part, digest: Any) -> tuple[Raw, Array | None, dict
 def _encodable(cells: Cells, train: Part, digest: Any) -> tuple[Raw, None, dict[str, Any]]:
     """Do the same for a table with text or gaps, which each split encodes for itself."""
     digest.update(repr(cells.categories).encode())
-    hashing = Thread(
-        target=lambda: [digest.update(a.ravel().data) for a in (cells.codes, cells.numbers)]
-    )
-    hashing.start()
     (n_rows, n_numeric), n_text = cells.numbers.shape, cells.codes.shape[1]
     n_gapped = len(matrices.columns_with_gaps(cells.numbers))
     n_indicators = n_gapped + sum(map(len, cells.categories))
     n_train_features = n_numeric + len(matrices.columns_with_gaps(train.X.numbers))
     n_train_features += sum(np.count_nonzero(np.bincount(codes)) for codes in train.X.codes.T)
-    hashes = matrices.row_hashes(cells.numbers) + matrices.row_hashes(cells.codes, n_numeric)
+    with ThreadPoolExecutor(1) as aside:
+        digests = aside.map(digest.update, (cells.codes.ravel().data, cells.numbers.ravel().data))
+        hashes = matrices.row_hashes(cells.numbers) + matrices.row_hashes(cells.codes, n_numeric)
+        list(digests)
     facts = {
         "n_features": n_numeric + n_indicators,
         "n_train_features": int(n_train_features),
@@ -217,7 +216,6 @@ def _encodable(cells: Cells, train: Part, digest: Any) -> tuple[Raw, None, dict[
         "is_dense": bool(n_numeric + n_text > DENSE_ABOVE * n_train_features),
         "copies": matrices.copy_codes(hashes),
     }
-    hashing.join()
     return cells, None, facts
 
 

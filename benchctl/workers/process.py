@@ -76,7 +76,7 @@ class ForkServer:
     def start_as_copy(self) -> None:
         """Start as a copy of this process, which spares importing again what it has imported.
 
-        Only a process that was started as a worker is, and has no threads, may be copied.
+        It does nothing if this process has threads, or lacks the settings that workers need.
         """
         settings = {name: value for name, value in _ENVIRONMENT.items() if value}
         is_like_a_worker = (
