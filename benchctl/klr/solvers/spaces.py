@@ -52,11 +52,11 @@ class KernelSpace(RowSpace):
         self, rows: KernelRows, n_classes: int, cache_bytes: int, rng: np.random.Generator
     ) -> None:
         is_small = np.dtype(rows.precision).itemsize * len(rows) ** 2 <= MAX_STORED_BYTES
-        whole = rows.block(rows) if is_small else None
-        operator = KernelOperator(rows, cache_bytes)
-        super().__init__(
-            len(rows), operator if whole is None else lambda B: whole @ B.astype(whole.dtype)
-        )
+        if is_small:
+            whole = rows.block(rows)
+            super().__init__(len(rows), lambda B: whole @ B.astype(whole.dtype))
+        else:
+            super().__init__(len(rows), KernelOperator(rows, cache_bytes))
         size = n_landmarks(len(rows), n_classes)
         drawn = rng.choice(len(rows), size, replace=False)
         among = rows[drawn].block(rows[drawn]).astype(float)

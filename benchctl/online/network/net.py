@@ -118,11 +118,13 @@ class Network:
     def compress(self, v: Array, spec: str | None) -> tuple[Array, Array]:
         """Return each row compressed, and each node's bits, for `mix`. Nothing is sent."""
         method, v = compressor(spec), self._as_rows(np.ascontiguousarray(v, float))
-        width, q = v.shape[1], v.copy()
-        if method.kind != "none":
+        width = v.shape[1]
+        if method.kind == "none":
+            q = v.copy()
+        else:
             uniforms = self.rng.uniform(width) if method.is_random else v
             kind, amount = rowwise.KINDS.index(method.kind), method.amount_for(width)
-            rowwise.compress(kind, amount, v, uniforms, q)
+            rowwise.compress(kind, amount, v, uniforms, q := np.empty(v.shape))
         return q, np.full(len(v), method.bits(width))
 
     def average(self, v: Array) -> Array:
