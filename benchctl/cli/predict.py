@@ -45,8 +45,8 @@ def predict(
 ) -> None:
     """Score new rows with a saved model, and write them as CSV."""
     with ending(debug):
-        from benchctl.experiment.tabulate import PREDICTIONS
-        from benchctl.report.folder.csvfile import csv_text, frame_of
+        from benchctl.metrics.columns import PREDICTIONS
+        from benchctl.report.folder.csvfile import csv_blocks, frame_of
         from benchctl.runs.ship.files import check_target, write_file
         from benchctl.saved.stream import Predictions
 
@@ -59,9 +59,9 @@ def predict(
         texts = (
             text
             for number, block in enumerate(blocks)
-            for text in csv_text(frame_of(block), columns, with_header=number == 0)
+            for text in csv_blocks(frame_of(block), columns, with_header=number == 0)
         )
-        write_file((text.encode(errors="backslashreplace") for text in texts), target)
+        write_file(texts, target)
         say(*blocks.metric_lines())
 
 

@@ -81,8 +81,7 @@ def _pool(name: str, loaded: Loaded, reading: Reading) -> tuple[Dataset, Raw]:
     label_column = (loaded.header and loaded.header.label) or LABEL
     classes = choose_classes(parts, named, reading, label_column)
     refuse_precomputed_kernel(train)
-    for part in parts:
-        refuse_huge(part)
+    magnitude = max(map(checked_magnitude, parts))
     labels = np.concatenate([part.y for part in parts])
     y = coded(labels, classes)
     times = loaded.times
@@ -90,22 +89,20 @@ def _pool(name: str, loaded: Loaded, reading: Reading) -> tuple[Dataset, Raw]:
         times = np.arange(len(y))
     n_given_train = len(train.y) if parts[1:] else None
     X = _stack([_numbers(part.X) for part in parts])
-    cells = None
-    if isinstance(train.X, Cells):
-        cells = Cells(X, _stack([part.X.codes for part in parts]), train.X.categories)
-    digest = hashlib.sha256(repr((X.shape, n_given_train, train.own_width)).encode())
-    digest.update(y.data)
-    raw, in_use, facts = _encodable(cells, train, digest) if cells else _plain(X, train, digest)
-    for kind, codes in (("groups", loaded.groups), ("times", times)):
-        if codes is not None:
-            digest.update(kind.encode() + codes.tobytes())
-    copies, n_train = facts["copies"], len(train.y)
-    own_copies = None if copies is None else copies[:n_train]
-    refuse_suspects(loaded, y[:n_train], bool(classes), own_copies, reading)
+    cells = train.X if isinstance(train.X, Cells) else None
+    if cells and parts[1:]:
+        cells = Cells(X, _stack([part.X.codes for part in parts]), cells.categories)
+    head = repr((X.shape, n_given_train, train.own_width)).encode()
+    with ThreadPoolExecutor(1) as aside:
+        sha256 = aside.submit(_sha256, head, y, cells or X, groups=loaded.groups, times=times)
+        raw, in_use, facts = _encodable(cells, train) if cells else _plain(X, train)
+        copies, n_train = facts["copies"], len(train.y)
+        own_copies = None if copies is None else copies[:n_train]
+        refuse_suspects(loaded, y[:n_train], bool(classes), own_copies, reading)
     ids = [part.ids if part.ids is not None else np.full(len(part.y), "", object) for part in parts]
     dataset = Dataset(
         name=name,
-        sha256=digest.hexdigest(),
+        sha256=sha256.result(),
         y=y,
         classes=classes,
         labels=labels,
@@ -119,12 +116,26 @@ def _pool(name: str, loaded: Loaded, reading: Reading) -> tuple[Dataset, Raw]:
         n_given_train=n_given_train,
         n_test_only=_n_test_only(parts),
         row_is_binary=matrices.row_is_binary(X),
-        magnitude=matrices.magnitude(matrices.values_of(X)),
+        magnitude=magnitude,
         description=loaded.description,
         form=_form(loaded, X.shape[1], in_use, bool(classes)),
         **facts,
     )
     return dataset, raw
+
+
+def _sha256(head: bytes, y: Array, raw: Raw, **codes: Array | None) -> str:
+    digest = hashlib.sha256(head)
+    digest.update(y.data)
+    if isinstance(raw, Cells):
+        for part in (repr(raw.categories).encode(), raw.codes.ravel(), raw.numbers.ravel()):
+            digest.update(part)
+    else:
+        matrices.hash_as_csr(digest, raw)
+    for kind, values in codes.items():
+        if values is not None:
+            digest.update(kind.encode() + values.tobytes())
+    return digest.hexdigest()
 
 
 def _are_coincidences(raw: Raw, copies: Array) -> bool:
@@ -171,9 +182,8 @@ def _stack(blocks: list[Matrix]) -> Matrix:
     return sparse.vstack([*map(sparse.csr_matrix, blocks)], "csr") if blocks[1:] else blocks[0]
 
 
-def _plain(X: Matrix, train: Part, digest: Any) -> tuple[Raw, Array | None, dict[str, Any]]:
+def _plain(X: Matrix, train: Part) -> tuple[Raw, Array | None, dict[str, Any]]:
     """Return rows of numbers as workers get them, the columns kept, and the Dataset's facts."""
-    matrices.hash_as_csr(digest, X)
     n_features, in_use = X.shape[1], None
     # Otherwise every column keeps its place, on which a user's method may count.
     if (
@@ -195,18 +205,14 @@ def _plain(X: Matrix, train: Part, digest: Any) -> tuple[Raw, Array | None, dict
     return matrices.dense(X) if is_dense else sparse.csr_matrix(X), in_use, facts
 
 
-def _encodable(cells: Cells, train: Part, digest: Any) -> tuple[Raw, None, dict[str, Any]]:
+def _encodable(cells: Cells, train: Part) -> tuple[Raw, None, dict[str, Any]]:
     """Do the same for a table with text or gaps, which each split encodes for itself."""
-    digest.update(repr(cells.categories).encode())
     (n_rows, n_numeric), n_text = cells.numbers.shape, cells.codes.shape[1]
-    n_gapped = len(matrices.columns_with_gaps(cells.numbers))
+    n_gapped = len(cells.gapped)
     n_indicators = n_gapped + sum(map(len, cells.categories))
-    n_train_features = n_numeric + len(matrices.columns_with_gaps(train.X.numbers))
+    n_train_features = n_numeric + len(train.X.gapped)
     n_train_features += sum(np.count_nonzero(np.bincount(codes)) for codes in train.X.codes.T)
-    with ThreadPoolExecutor(1) as aside:
-        digests = aside.map(digest.update, (cells.codes.ravel().data, cells.numbers.ravel().data))
-        hashes = matrices.row_hashes(cells.numbers) + matrices.row_hashes(cells.codes, n_numeric)
-        list(digests)
+    hashes = matrices.row_hashes(cells.numbers) + matrices.row_hashes(cells.codes, n_numeric)
     facts = {
         "n_features": n_numeric + n_indicators,
         "n_train_features": int(n_train_features),
@@ -226,15 +232,18 @@ def _n_test_only(parts: list[Part]) -> int:
     return len(np.setdiff1d(test, train))
 
 
-def refuse_huge(part: Part) -> None:
-    targets = [] if part.y.dtype == object else [part.y[:, None]]
+def checked_magnitude(part: Part) -> float:
+    """Return the largest absolute feature value, and refuse a value or a target that is huge."""
+    blocks = [_numbers(part.X), *([] if part.y.dtype == object else [part.y[:, None]])]
+    sizes = [matrices.magnitude(matrices.values_of(X)) for X in blocks]
     rows = [
         first_row(X, np.abs(matrices.values_of(X)) > MAX_MAGNITUDE)
-        for X in (_numbers(part.X), *targets)
-        if matrices.magnitude(matrices.values_of(X)) > MAX_MAGNITUDE
+        for X, size in zip(blocks, sizes)
+        if size > MAX_MAGNITUDE
     ]
     if rows:
         raise InputError(
             f"{part.where(min(rows))}: a value is beyond {MAX_MAGNITUDE:g}, where sums of "
             "squares overflow; rescale it, or leave it out if it stands for a missing value"
         )
+    return sizes[0]

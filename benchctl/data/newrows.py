@@ -12,7 +12,7 @@ from scipy import sparse
 from benchctl.base.arrays import Array
 from benchctl.base.errors import InputError
 from benchctl.data.arrays import own_matrix
-from benchctl.data.dataset import refuse_huge
+from benchctl.data.dataset import checked_magnitude
 from benchctl.data.libsvm.reader import read_new_rows
 from benchctl.data.libsvm.scanner import NO_QID
 from benchctl.data.numbered import column_number, column_values, without_columns
@@ -73,7 +73,7 @@ def new_row_blocks(
     for part, has_labels in parts:
         groups = _group_names(source, part, form, reading)
         part = without_columns(part, form.ignored, form.id_column)
-        refuse_huge(part)
+        checked_magnitude(part)
         if not form.header:  # missing columns are zero, and others are left out
             raw = take_columns(part.X, columns)
             if raw is not part.X:

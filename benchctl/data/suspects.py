@@ -44,7 +44,7 @@ def refuse_suspects(
     distinct = np.arange(len(y)) if copies is None else np.unique(copies, return_index=True)[1]
     rng = np.random.default_rng(0)
     sample = stratified_sample(y if has_classes else 0 * y, _SAMPLE_ROWS, rng)
-    is_distinct = np.isin(sample, distinct)
+    is_distinct = np.full(len(sample), True) if copies is None else np.isin(sample, distinct)
     wants_groups = has_classes and loaded.groups is None
     grouping = []
     for column, values in _candidates(loaded, sample, y[sample], has_classes):

@@ -10,7 +10,7 @@ import pandas as pd
 
 from benchctl.experiment.family import AnyFamily
 from benchctl.experiment.trial import Trial, TrialResult
-from benchctl.metrics.columns import Column
+from benchctl.metrics.columns import PREDICTIONS, Column
 
 _METHOD = [
     *(Column(name, "text") for name in ("method", "spec", "name")),
@@ -39,14 +39,6 @@ _TUNING = [
     Column("chosen", "flag"),
     Column("seconds"),
     Column("message", "text"),
-]
-PREDICTIONS = [
-    Column("row", "whole"),
-    Column("id", "text"),
-    Column("label", "label"),
-    Column("score"),
-    Column("probability", low=0, high=1),
-    Column("predicted", "label"),
 ]
 
 

@@ -33,3 +33,13 @@ class Column:
     def declaration(self) -> dict[str, Any]:
         """Return what run.json holds of the column."""
         return {each.name: getattr(self, each.name) for each in fields(Column)}
+
+
+PREDICTIONS = [
+    Column("row", "whole"),
+    Column("id", "text"),
+    Column("label", "label"),
+    Column("score"),
+    Column("probability", low=0, high=1),
+    Column("predicted", "label"),
+]

@@ -31,9 +31,12 @@ class Centring:
         Only a column without zeros moves, so none fills in.
         """
         width, n_rows = parts[0].shape[1], sum(part.shape[0] for part in parts)
-        counts = np.sum([_count_nonzero(part) for part in parts], axis=0)
+        signs = np.sum([_count_signs(part) for part in parts], axis=0)
+        counts = signs.sum(axis=0)
         varies, origin = counts > 0, np.zeros(width)
-        if len(full := np.flatnonzero(counts == n_rows)):
+        # By Cantelli's inequality, a column that often has either sign is not far from 0.
+        may_be_far = signs.min(axis=0) * (1 + far**2) <= n_rows
+        if len(full := np.flatnonzero((counts == n_rows) & may_be_far)):
             mean, deviation = _moments(parts, full)
             varies[full] = deviation > 0
             origin[full] = np.where(np.abs(mean) > far * deviation, mean, 0)
@@ -65,16 +68,18 @@ class Centring:
         return replace(solution, coef=coef, intercept=solution.intercept - moved)
 
 
-def _count_nonzero(X: Matrix) -> Array:
+def _count_signs(X: Matrix) -> Array:
+    """Count each column's negative values, and in a second row its positive ones."""
     if not sparse.issparse(X):
-        return np.count_nonzero(X, axis=0)
+        return np.array([np.count_nonzero(X < 0, axis=0), np.count_nonzero(X > 0, axis=0)])
 
     def count(part: slice) -> Array:
-        indices, values = X.indices[part], X.data[part]
-        return np.bincount(indices if values.all() else indices[values != 0], None, X.shape[1])
+        values = X.data[part]
+        keys = X.indices[part] + X.shape[1] * (values > 0)
+        return np.bincount(keys if values.all() else keys[values != 0], None, 2 * X.shape[1])
 
     parts = slices(X.nnz, max(_BLOCK_VALUES, X.shape[1]))
-    return sum(map_blocks(count, parts), np.zeros(X.shape[1], int))
+    return sum(map_blocks(count, parts), np.zeros(2 * X.shape[1], int)).reshape(2, -1)
 
 
 def _moments(parts: tuple[Matrix, ...], columns: Array) -> tuple[Array, Array]:

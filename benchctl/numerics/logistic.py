@@ -60,6 +60,6 @@ class LogisticLoss:
 
 def _probabilities(scores: Array) -> tuple[Array, Array, Array]:
     """Compute sigmoid(f), sigmoid(-f) and exp(-|f|), each to full relative precision."""
-    up, down = np.exp(np.minimum(scores, 0)), np.exp(np.minimum(-scores, 0))
-    total = up + down  # one of the two is 1
-    return up / total, down / total, up * down
+    small = np.exp(-np.abs(scores))
+    total = 1 + small
+    return np.maximum(small, scores >= 0) / total, np.maximum(small, scores <= 0) / total, small

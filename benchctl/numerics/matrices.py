@@ -45,12 +45,6 @@ def magnitude(values: Array) -> float:
     return max(map_rows(of_rows, len(values), values[:1].size), default=0.0)
 
 
-def columns_with_gaps(X: Array) -> Array:
-    """List the columns that hold a NaN."""
-    marks = map_rows(lambda rows: np.flatnonzero(np.isnan(X[rows])) % X.shape[1], *X.shape)
-    return np.flatnonzero(np.bincount(np.concatenate([np.empty(0, int), *marks])))
-
-
 def row_nnz(X: Matrix) -> Array:
     return np.diff(X.indptr) if sparse.issparse(X) else np.count_nonzero(X, axis=1)
 
@@ -64,10 +58,15 @@ def row_is_binary(X: Matrix) -> Array:
     if not sparse.issparse(X):
 
         def of_rows(rows: slice) -> Array:
-            return ((X[rows] == 0) | (X[rows] == 1) | np.isnan(X[rows])).all(axis=1)
+            is_binary = _is_bit(X[rows, :2]).all(axis=1)  # which rules out most rows of numbers
+            return _is_bit(X[rows]).all(axis=1) if is_binary.any() else is_binary
 
         return np.concatenate(map_rows(of_rows, *X.shape))
     return ~_by_row(np.logical_or, X.data != 1, X.indptr)
+
+
+def _is_bit(values: Array) -> Array:
+    return (values == 0) | (values == 1) | np.isnan(values)
 
 
 def _by_row(operation: np.ufunc, values: Array, indptr: Array) -> Array:

@@ -11,6 +11,7 @@ import pandas as pd
 from benchctl.experiment import tabulate
 from benchctl.experiment.family import AnyFamily
 from benchctl.experiment.trial import Trial, TrialResult
+from benchctl.metrics.columns import PREDICTIONS
 from benchctl.saved.batch import measured_on
 from benchctl.saved.predictor import classes_of, prediction_columns
 from benchctl.saved.store import Entry, model_files
@@ -58,7 +59,7 @@ def over_folds(entry: Entry, entries: Sequence[Entry]) -> dict[str, float]:
 def predictions(
     family: AnyFamily, trials: Sequence[Trial[Any]], outcomes: Sequence[TrialResult]
 ) -> pd.DataFrame:
-    names = [each.name for each in [*tabulate.identity_columns(family), *tabulate.PREDICTIONS]]
+    names = [each.name for each in [*tabulate.identity_columns(family), *PREDICTIONS]]
     parts = list(map(_columns, trials, outcomes))
     names = list(dict.fromkeys([*names, *(name for part in parts for name in part)]))
     return tabulate.stacked(trials, parts, names)

@@ -6,6 +6,7 @@ The file has no name, so nothing is left of it however the command ends.
 import mmap
 import pickle
 import tempfile
+import threading
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import IO, Any, TypeAlias
@@ -46,8 +47,8 @@ class SharedData:
         return data
 
     def close(self) -> None:
-        if self._file:
-            self._file.close()
+        if self._file:  # freeing a large file takes a while, and nothing need wait for that
+            threading.Thread(target=self._file.close).start()
 
 
 def _append(file: IO[bytes], part: memoryview) -> tuple[int, int]:

@@ -20,7 +20,7 @@ from benchctl.data.part import Reading
 from benchctl.data.tables.columns import GAPS, Place, Words, numbers
 from benchctl.data.tables.layout import Layout, Record, find_layout, records
 from benchctl.data.tables.table import IsVerbatim, Table, TableColumn, too_large
-from benchctl.data.text import read_chunks
+from benchctl.data.text import count_of, read_chunks
 
 # The columns of some lines, their rows, and whether that is just their lines and separators.
 _Block: TypeAlias = tuple[list[TableColumn], int, bool]
@@ -125,7 +125,7 @@ class _File:
         n_quotes, size = 0, max(_BLOCK_BYTES, _COLUMN_BYTES * len(self._layout.names))
         for chunk in self._chunks:
             held.append(chunk)
-            n_quotes += chunk.count(b'"') if b'"' in chunk else 0
+            n_quotes += count_of('"', chunk) if b'"' in chunk else 0
             if sum(map(len, held)) >= size * (8 if n_quotes % 2 else 1):
                 yield b"".join(held)
                 held, n_quotes = [], 0
@@ -155,7 +155,7 @@ class _File:
         separates = text == ord(layout.separator)
         if b'"' in block:
             separates &= ~np.logical_xor.accumulate(text == ord('"'))
-        counts = (int(np.count_nonzero(text == ord("\n"))), int(np.count_nonzero(separates)))
+        counts = (count_of("\n", block), int(np.count_nonzero(separates)))
         pieces = [
             Words.of(column) if column.dtype == object or not is_numeric else column.to_numpy()
             for (_, column), is_numeric in zip(frame.items(), layout.is_numeric)

@@ -16,7 +16,7 @@ from benchctl.data.tables.columns import Words, numbers
 from benchctl.data.tables.table import Table, TableColumn, listed, name_key
 from benchctl.model.cells import Cells
 from benchctl.model.form import Header
-from benchctl.numerics.matrices import columns_with_gaps, last_in_use, map_rows
+from benchctl.numerics.matrices import last_in_use, map_rows
 
 log = logging.getLogger(__name__)
 
@@ -25,8 +25,7 @@ _FEW_ROWS = 9  # so many may all have a new category or a gap by chance
 
 def known(header: Header, cells: Cells) -> tuple[list[list[str]], list[str]]:
     """List the training rows' categories, and the numeric columns in which they have gaps."""
-    gapped = columns_with_gaps(cells.numbers)
-    return cells.categories, [header.numeric[column] for column in gapped]
+    return cells.categories, [header.numeric[column] for column in cells.gapped]
 
 
 class AsTrained:
@@ -126,7 +125,7 @@ def _recoded(
 
 def on_common_footing(parts: list[Part]) -> list[Part]:
     """Give the parts one list of categories, or make them matrices if nothing needs encoding."""
-    if not any(part.X.categories or np.isnan(part.X.numbers).any() for part in parts):
+    if not any(part.X.categories or len(part.X.gapped) for part in parts):
         return [replace(p, X=p.X.numbers, own_width=last_in_use(p.X.numbers)) for p in parts]
     if not parts[1:]:
         return parts

@@ -112,8 +112,11 @@ def _has_row_names(sample: list[Record], n_names: int, separator: str, text: str
 
 def _proven_mark(columns: list[set[str]]) -> str | None:
     """Return the decimal mark, if some number can only be read with it."""
-    values = [v for each in columns for v in each if is_plain(v) and not THOUSANDS.fullmatch(v)]
-    return next((mark for mark in ",." if any(mark in value for value in values)), None)
+    for mark in ",.":
+        marked = (value for values in columns for value in values if mark in value)
+        if any(is_plain(value) and not THOUSANDS.fullmatch(value) for value in marked):
+            return mark
+    return None
 
 
 def _likely_mark(separator: str, columns: list[set[str]]) -> str:

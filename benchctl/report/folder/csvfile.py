@@ -2,12 +2,10 @@
 
 import re
 from collections.abc import Callable, Iterator
-from itertools import groupby, repeat
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import orjson
 import pandas as pd
 
 from benchctl.base.arrays import Array
@@ -16,6 +14,7 @@ from benchctl.data.tables.columns import Place, Words, factorized
 from benchctl.data.tables.csv import read_delimited
 from benchctl.metrics.columns import Column
 from benchctl.report.declared import Columns
+from benchctl.report.folder.lines import Fields, joined
 
 _ROWS_AT_ONCE, _MANY_ROWS = 50_000, 1000
 _FORMULA = re.compile(r"'?\s*[=+\-@]|''")  # or what would be taken for a guarded one
@@ -81,35 +80,28 @@ def frame_of(arrays: dict[str, Array]) -> pd.DataFrame:
 
 
 def write_csv(frame: pd.DataFrame, path: Path, columns: Columns) -> None:
-    with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-        file.writelines(csv_text(frame, columns))
+    with path.open("wb") as file:
+        file.writelines(csv_blocks(frame, columns))
 
 
 def csv_bytes(frame: pd.DataFrame, columns: Columns) -> bytes:
-    return "".join(csv_text(frame, columns)).encode(errors="backslashreplace")
+    return b"".join(csv_blocks(frame, columns))
 
 
-def csv_text(frame: pd.DataFrame, columns: Columns, with_header: bool = True) -> Iterator[str]:
-    """Yield the header and blocks of lines, several times as fast as pandas on repeated values."""
+def csv_blocks(frame: pd.DataFrame, columns: Columns, with_header: bool = True) -> Iterator[bytes]:
+    """Yield the header and blocks of lines, many times as fast as pandas."""
     if with_header:
-        yield ",".join(map(_guarded, frame)) + "\n"
+        yield (",".join(map(_guarded, frame)) + "\n").encode(errors="backslashreplace")
     for start in range(0, len(frame), _ROWS_AT_ONCE):
         block = frame.iloc[start : start + _ROWS_AT_ONCE]
-        cells: list[Any] = []
-        by_column = (_cells(block[name], columns.get(name)) for name in block)
-        for is_constant, group in groupby(by_column, lambda each: isinstance(each, str)):
-            run = list(group)
-            cells += [repeat(",".join(map(str, run)), len(block))] if is_constant else run
-        yield "\n".join(map(",".join, zip(*cells))) + "\n"
+        yield joined([_fields(block[name], columns.get(name)) for name in block])
 
 
-def _cells(values: pd.Series, column: Column | None) -> list[str] | str:
-    """Return the text of each cell, or only one text if they are all the same."""
+def _fields(values: pd.Series, column: Column | None) -> Fields:
     is_label = column is not None and column.kind == "label"
     is_plain = values.dtype in (np.float64, np.int64) and len(values) >= _MANY_ROWS and not is_label
     if is_plain and not np.isinf(numbers := np.ascontiguousarray(values)).any():
-        text = orjson.dumps(numbers, option=orjson.OPT_SERIALIZE_NUMPY)  # ten times as fast as repr
-        return text[1:-1].replace(b"null", b"").decode().split(",")
+        return Fields.of_numbers(numbers)
     codes, distinct = factorized(values)
     if is_label:
         texts = [_guarded(_label_text(label)) for label in distinct.tolist()]
@@ -117,8 +109,7 @@ def _cells(values: pd.Series, column: Column | None) -> list[str] | str:
         texts = list(map(repr, distinct.tolist()))
     else:
         texts = [_guarded(v) if isinstance(v, str) else str(v) for v in distinct.tolist()]
-    texts.append("")  # an empty cell's code is -1
-    return np.array(texts, object)[codes].tolist() if np.ptp(codes) else texts[codes[0]]
+    return Fields.of_texts([*texts, ""], codes)  # an empty cell's code is -1
 
 
 def _guarded(text: str) -> str:
