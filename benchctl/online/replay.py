@@ -21,7 +21,7 @@ from benchctl.online.losses.steps import (
 from benchctl.online.network.rowwise import compress, mix, stretch
 from benchctl.online.regret import charge_directly, charge_transposed
 
-ADD, SUBTRACT, MULTIPLY, SCALE, INVERT, COPY, SUM, DIVIDE, ACROSS = range(9)
+ADD, SUBTRACT, MULTIPLY, SCALE, INVERT, COPY, SUM, DIVIDE, SKIP = range(9)
 PROJECT, LMO, SUBGRADIENT, MOVE, MIX, MIX_AND_MOVE, DOM_ROUND, EDGE_ROUND = range(9, 17)
 CHARGE, FEED, SPHERE, COMPRESS, FIRST_ROW, ZERO = range(17, 23)
 
@@ -34,7 +34,8 @@ def replay(
 
     An operation is a code, five arrays of which the first is its result, and the row of `numbers`
     at which its own start. Array a is pool[places[a, 0] :], in the shape places[a, 1:]. Array 0
-    is w. After each round, the arrays in a row of `swaps` change places.
+    is w. After each round, the arrays in a row of `swaps` change places. SKIP goes on at the
+    operation that its number names.
     """
     operations, numbers, swaps = tape
     samples, first, indices, values = stream
@@ -42,11 +43,16 @@ def replay(
     judges, space, is_transposed = regret
     n, largest = places[0, 1], 0.0
     for number in range(len(numbers)):
-        at = first + number * n
+        at, resumed = first + number * n, 0
         for step in range(len(operations)):
+            if step < resumed:
+                continue
             operation = operations[step]
+            own = numbers[number, operation[6] :]
+            if operation[0] == SKIP:
+                resumed = int(own[0])
+                continue
             if operation[0] != CHARGE:
-                own = numbers[number, operation[6] :]
                 _apply(operation, own, pool, places, samples, at, indices, values, loss, wiring)
                 continue
             ledger, w = _array(pool, places, operation[1]), _array(pool, places, operation[2])
@@ -95,7 +101,7 @@ def _apply(
     elif code == EDGE_ROUND:
         edge_round(
             samples, at, indices, values, kind, kappa, norm, radius, degree, own[0], own[1:2],
-            a, b, c, is_new, out, _array(pool, places, operation[5]),
+            a, b, c, is_new, out, _array(pool, places, operation[5]), reverse,
         )  # fmt: skip
     elif code == MOVE:
         move(samples, at, indices, values, kind, own[1], a, b, own[0], out)
@@ -114,18 +120,18 @@ def _apply(
     elif code in (FEED, FIRST_ROW):
         start = int(own[0]) if code == FEED else places[operation[2], 0]
         source = pool[start : start + out.size].reshape(out.shape)
-        _arithmetic(COPY, source, source, 0.0, reverse, out)
+        _arithmetic(COPY, source, source, 0.0, out)
     elif code == ZERO:
         out[:] = 0
     else:
-        _arithmetic(code, a, b, own[0], reverse, out)
+        _arithmetic(code, a, b, own[0], out)
 
 
 @jit_bare
-def _arithmetic(code: int, a: Array, b: Array, number: float, reverse: Array, out: Array) -> None:
+def _arithmetic(code: int, a: Array, b: Array, number: float, out: Array) -> None:
     """Apply an operation row by row. One row `a` stands for all, and a factor `b` is a column."""
     for i in range(len(a) if code == SUM else len(out)):
-        x = a[reverse[i] if code == ACROSS else min(i, len(a) - 1)]
+        x = a[min(i, len(a) - 1)]
         z, u = b[min(i, len(b) - 1)], out[min(i, len(out) - 1)]
         if code == ADD:
             for k in range(len(u)):

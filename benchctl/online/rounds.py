@@ -72,7 +72,7 @@ def play(
         while t < before + len(rows):
             last = min(checkpoints[0], before + len(rows), t + n_block)
             loss.at = first + (t - before) * n
-            if is_taped and last - t >= _FEWEST_ROUNDS:
+            if is_taped and last - t >= _FEWEST_ROUNDS and t >= method.opening_rounds:
                 regrets = (own_judges, space, is_transposed)
                 w, size = Tape(loss, net).play(method, w, ledger, t + 1, last, regrets)
                 _check_size(size, loss)
@@ -92,8 +92,7 @@ def play(
 def _is_taped(method: Any, game: Game, transport: Transport, n_rounds: int) -> bool:
     """Tell whether compiled code plays whole blocks of rounds. The result is the same."""
     is_plain = transport.size == 1 and not (game.faults or game.topology.is_changing)
-    is_able = isinstance(method, UpdateRule) and method.traits.can_be_recorded
-    return is_plain and is_able and n_rounds >= _TAPED_FROM
+    return is_plain and isinstance(method, UpdateRule) and n_rounds >= _TAPED_FROM
 
 
 def _charger(loss: Loss, net: Network, judges: Array, space: Array, is_transposed: bool) -> Charge:

@@ -1,12 +1,14 @@
 """Record a built-in method's `step` once, so that compiled code can repeat it.
 
 `step` is called with the times of a whole block of rounds as `t`, with symbols for its arrays, and
-with stand-ins for `loss` and `net`. So it must not branch on `t`, or keep a number between rounds.
+with stand-ins for `loss` and `net`. So it must not change a number between rounds, and may branch
+on `t` only through `loss.when`.
 """
 
 import copy
+from collections.abc import Callable
 from itertools import cycle
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -46,6 +48,9 @@ class Symbol:
     def __add__(self, other: "Symbol") -> "Symbol":
         return self.tape.add(op.ADD, self, other)
 
+    def __iadd__(self, other: "Symbol") -> "Symbol":
+        return self.tape.add(op.ADD, self, other, into=self)
+
     def __sub__(self, other: "Symbol") -> "Symbol":
         return self.tape.add(op.SUBTRACT, self, other, shape=other.shape)
 
@@ -68,6 +73,19 @@ class Symbol:
 
     def __setitem__(self, _: slice, row: "Symbol") -> None:
         self.tape.add(op.COPY, row, into=self)
+
+    def fill(self, _: Literal[0]) -> None:
+        self.tape.add(op.ZERO, into=self)
+
+
+def _swaps(before: list[Symbol], after: list[Symbol]) -> Array:
+    """List the exchanges of places that bring each array's new value to where its old one was."""
+    swaps, sources = [], [each.number for each in after]
+    for at, old in enumerate(each.number for each in before):
+        if (source := sources[at]) != old:
+            swaps.append((old, source))
+            sources = [source if each == old else each for each in sources]
+    return np.array(swaps, int).reshape(-1, 2)
 
 
 class Tape:
@@ -130,8 +148,7 @@ class Tape:
         ends = [traced.step(times, start, self, self), self._ledger, *vars(traced).values()]
         ends = [each[0] if isinstance(each, tuple) else each for each in ends]
         del self._ledger  # it refers back, and the cycle would wait for the collector
-        after = [each for each in ends if isinstance(each, Symbol)]
-        swaps = [(old.number, new.number) for old, new in zip(before, after) if old is not new]
+        swaps = _swaps(before, [each for each in ends if isinstance(each, Symbol)])
 
         sizes = [-(-n_rows * width // 8) * 8 for n_rows, width in self.shapes]
         n_drawn = len(times) * len(self._draws)
@@ -148,12 +165,12 @@ class Tape:
             numbers[:, column] = each
         drawn = pool[sum(sizes) : -1].reshape(n_drawn, *w.shape)
         for at, (into, (column, draw)) in enumerate(zip(drawn, cycle(self._draws))):
-            into[:] = draw(w.shape)
+            into[:] = next(draw)
             numbers[at // len(self._draws), column] = sum(sizes) + at * w.size
         loss, graph = self._loss, self._wiring.graph
         reverse = self._wiring.sources if graph.directed else graph.reverse
         largest = op.replay(
-            (np.array(self._operations), numbers, np.array(swaps).reshape(-1, 2)),
+            (np.array(self._operations), numbers, swaps),
             pool,
             places,
             (loss.samples, loss.at, loss.indices, loss.values),
@@ -179,6 +196,13 @@ class Tape:
 
     def subgradient(self, w: Symbol, regularised: bool = True) -> Symbol:
         return self.add(op.SUBGRADIENT, w, numbers=[self.kappa * regularised])
+
+    def when(self, holds: Array, step: Callable[[], Symbol], otherwise: Symbol) -> Symbol:
+        column = len(self._numbers)
+        self.add(op.SKIP, numbers=[0], into=otherwise)
+        otherwise[:] = step()
+        self._numbers[column] = np.where(holds, 0, len(self._operations))
+        return otherwise
 
     def moved(self, v: Symbol, w: Symbol, scale: Any, regularised: bool = True) -> Symbol:
         return self.add(op.MOVE, v, w, numbers=[scale, self.kappa * regularised])
@@ -222,17 +246,17 @@ class Tape:
         return self
 
     def on_sphere(self, shape: tuple[int, ...], radius: float) -> Symbol:
-        return self.add(op.SPHERE, into=self._drawn(self._net.rng.normal, shape), numbers=[radius])
+        return self.add(op.SPHERE, into=self._drawn("standard_normal", shape), numbers=[radius])
 
-    def _drawn(self, source: Any, shape: tuple[int, ...]) -> Symbol:
-        self._draws.append((len(self._numbers), source))
+    def _drawn(self, kind: str, shape: tuple[int, ...]) -> Symbol:
+        self._draws.append((len(self._numbers), self._net.rng.supply(kind, shape[1])))
         return self.add(op.FEED, numbers=[0], shape=shape)
 
     # As in `Network`.
 
     def compress(self, v: Symbol, spec: str) -> tuple[Symbol, int]:
         method, width = compressor(spec), v.shape[1]
-        uniforms = self._drawn(self._net.rng.uniform, v.shape) if method.is_random else v
+        uniforms = self._drawn("random", v.shape) if method.is_random else v
         numbers = [KINDS.index(method.kind), method.amount_for(width)]
         return self.add(op.COMPRESS, v, uniforms, numbers=numbers), method.bits(width)
 
@@ -252,7 +276,7 @@ class Tape:
         return self.add(op.DIVIDE, self._sum(v), numbers=[v.shape[0]])
 
     def exchange(self, messages: Symbol) -> tuple[Symbol, None]:
-        return self.add(op.ACROSS, self._sent(messages)), None
+        return self._sent(messages), None  # `edge_round` has put each where it is received
 
     def _sum(self, v: Symbol) -> Symbol:
         return self.add(op.SUM, v, shape=(1, v.shape[1]))

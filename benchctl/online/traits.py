@@ -17,7 +17,6 @@ class OnlineTraits:
     n_vectors: int = 8  # at most so many arrays like w are held at once
     has_edge_state: bool = False  # a vector for each edge, which memory must hold
     draws: bool = False  # from `net.rng`, which a block of recorded rounds must do beforehand
-    can_be_recorded: bool = True  # its step keeps to what `tape` asks of a built-in one
     stands_in: Literal["faults", "directed"] | None = None  # where it joins the usual set
 
 

@@ -15,6 +15,7 @@ from benchmarks.pages import prose, table
 from benchmarks.speed.measure import at_most, benchctl, data, race, seconds, targets
 
 NODES = (10, 100)
+N_RUNS, FLAGS = 3, "--jobs 1 --tune 0 --repeats 5"
 # A SPEC, and the most times that it may take DOM's time.
 FREE = dict.fromkeys(["daol", "dogd", "dogd-rda", "dogd-epoch", "atc", "central", "local"], 1.3)
 FREE |= {"dom-async": 1.3, "gt": 2.6}
@@ -41,7 +42,7 @@ def measure():
             rows.append(_row(f"`{spec}` in {ball}", within.loc[spec] / dom, most))
     yield "## `online`"
     yield prose(f"""One shuffled pass over a9a on a ring, with both regrets kept exactly: the median
-    `fit_seconds` of `benchctl online a9a --jobs 1 --tune 0 --repeats 9`. An epoch of
+    `fit_seconds` in {N_RUNS} runs of `benchctl online a9a {FLAGS}`. An epoch of
     `SGDClassifier(max_iter=1, tol=None).fit` takes {seconds(epoch)}.""")
     yield targets(
         *(
@@ -56,8 +57,11 @@ def measure():
 def _passes(specs, flags=""):
     flags += "".join(f" --method {spec}" for spec in specs)
     flags += "".join(f" --nodes {n}" for n in NODES)
-    benchctl(f"online a9a --jobs 1 --tune 0 --repeats 9 --no-baseline --no-plots --fresh {flags}")
-    return pd.read_csv("out/results.csv").pivot_table("fit_seconds", "spec", "nodes", "median")
+    runs = []
+    for _ in range(N_RUNS):  # a method's passes follow each other, so one slow spell hits them all
+        benchctl(f"online a9a {FLAGS} --no-baseline --no-plots --fresh {flags}")
+        runs.append(pd.read_csv("out/results.csv"))
+    return pd.concat(runs).pivot_table("fit_seconds", "spec", "nodes", "median")
 
 
 def _row(what, ratios, most):

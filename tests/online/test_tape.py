@@ -13,6 +13,7 @@ from tests.support import assert_same_tables, blobs
     "options",
     [
         {"topology": ["ring", "star", "complete"]},
+        {"method": ["dom", "dom-async", "ad-ftgl,block=3", "ad-ftgl,block=16"]},
         {"constraint": "l1:2", "loss": "logistic", "nodes": 2},
         {"topology": "arcs", "directed": True, "loss": "squared", "epochs": 3},
         {

@@ -85,6 +85,13 @@ class Loss(_Constrained):
 
     # Fused forms of the built-in methods' steps. g is the subgradient at w.
 
+    def when(self, holds: bool, step: Callable[[], Array], otherwise: Array) -> Array:
+        """Branch on the round in a way that a `Tape` can record.
+
+        The step must send nothing, and change the method's arrays only in place.
+        """
+        return step() if holds else otherwise
+
     def moved(self, v: Array, w: Array, scale: Any, regularised: bool = True) -> Array:
         """Return v + scale * the subgradient at w. Under faults, `scale` is a column."""
         if type(scale) is np.ndarray:
@@ -130,6 +137,7 @@ class Loss(_Constrained):
         steps.edge_round(
             self.samples, self.at, self.indices, self.values, self.kind, self.kappa,
             self.norm, self.radius, net.degree, rho, etas, w, z, *inbox, out, messages,
+            np.arange(len(z)),
         )  # fmt: skip
         return out, messages
 

@@ -192,8 +192,12 @@ def edge_round(
     is_new: Array,
     out: Array,
     messages: Array,
+    places: Array,
 ) -> None:
-    """Play asynchronous DOM's round. `etas` has one entry for all nodes, or one for each."""
+    """Play asynchronous DOM's round, and put the message of edge e into messages[places[e]].
+
+    `etas` has one entry for all nodes, or one for each.
+    """
     stop = 0
     for i, d in enumerate(degree):
         x, u, eta, first = w[i], out[i], etas[min(i, len(etas) - 1)], stop
@@ -207,7 +211,7 @@ def edge_round(
                 u[k] += inverse_s * updated
         _pull(samples[at + i], indices, values, kind, norm, radius, inverse_s, u)
         for e in range(first, stop):
-            own, message = z[e], messages[e]
+            own, message = z[e], messages[places[e]]
             for k in range(len(u)):
                 message[k] = 4 * rho * u[k] - own[k]
 

@@ -86,7 +86,7 @@ class AdFtgl(Scheduled):
     block: int = 1
     theta: float | None = None  # by default 1 / (1 + sqrt(1 - sigma_2^2))
 
-    traits = OnlineTraits(n_vectors=10, can_be_recorded=False)
+    traits = OnlineTraits(n_vectors=10)
     domains = Scheduled.domains | {"block": whole(1), "theta": between(0, 1)}
     grid = Scheduled.grid | {"block": [2**k for k in range(7)]}
 
@@ -96,24 +96,33 @@ class AdFtgl(Scheduled):
         method = method.defaulting("theta", theta, [0.0, theta / 2, theta])
         return super().adapted(method, game, width)
 
+    @property
+    def opening_rounds(self) -> int:
+        return self.block
+
     def start(self, w: Array, net: Network) -> None:
         self.z, self.z_before, self._block_sum = np.zeros((3, *w.shape))
         self._theta = _momentum(net.spectral_gap) if self.theta is None else self.theta
+        self._is_first_block = True
 
     def step(self, t: int, w: Array, loss: Loss, net: Network) -> Array:
         self._block_sum = loss.moved(self._block_sum, w, 1.0, regularised=False)
-        if t > self.block:
+        if not self._is_first_block:
             mixed = net.mix(self.z)
             self.z, self.z_before = mixed + self._theta * (mixed - self.z_before), self.z
-        if t % self.block:
-            return w
-        mu = loss.kappa if self.mu is None else self.mu
-        divisor = mu * (t - self.block) + self.inv_step * t**self.power
-        following = loss.project(self.z * (-1 / divisor)) if t > self.block else w
+        return loss.when(t % self.block == 0, lambda: self._end_block(t, w, loss), otherwise=w)
+
+    def _end_block(self, t: int, w: Array, loss: Loss) -> Array:
+        if not self._is_first_block:
+            mu = loss.kappa if self.mu is None else self.mu
+            w = loss.project(
+                self.z * (-1 / (mu * (t - self.block) + self.inv_step * t**self.power))
+            )
         self.z += self._block_sum
         self.z_before += self._block_sum
         self._block_sum.fill(0)
-        return following
+        self._is_first_block = False
+        return w
 
 
 def _momentum(spectral_gap: float) -> float:

@@ -22,6 +22,11 @@ class UpdateRule(Contract):
     traits = OnlineTraits()
     grid: ClassVar[dict[str, list[Any]]] = {"inv_step": INV_STEPS}
 
+    @property
+    def opening_rounds(self) -> int:
+        """Count the first rounds, whose steps differ from the later ones and are not recorded."""
+        return 0
+
     @classmethod
     def adapted(cls, method: Method, game: Game, width: int) -> Method:
         """Give the method the defaults that depend on the game, or refuse its parameters."""

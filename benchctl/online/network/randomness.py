@@ -36,10 +36,13 @@ class NodeRandom:
         return [stream(self._seed, "node", i) for i in range(self._nodes.start, self._nodes.stop)]
 
     def _next(self, kind: str, size: int | tuple[int, ...]) -> Array:
-        key = kind, size[-1] if isinstance(size, tuple) else size
-        if key not in self._supplies:
-            self._supplies[key] = self._supply(*key)
-        return next(self._supplies[key])
+        return next(self.supply(kind, size[-1] if isinstance(size, tuple) else size)).copy()
+
+    def supply(self, kind: str, width: int) -> Iterator[Array]:
+        """Yield each round's draws of that `Generator` method, as views that are soon reused."""
+        if (kind, width) not in self._supplies:
+            self._supplies[kind, width] = self._supply(kind, width)
+        return self._supplies[kind, width]
 
     def _supply(self, kind: str, width: int) -> Iterator[Array]:
         """Yield each round's rows. Several are drawn at once, since a call for each is slow."""
@@ -48,5 +51,4 @@ class NodeRandom:
         while True:
             for rng, rows in zip(self._streams, block):
                 getattr(rng, kind)(out=rows)
-            for at in range(n_rounds):
-                yield block[:, at].copy()
+            yield from block.swapaxes(0, 1)
