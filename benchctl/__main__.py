@@ -4,15 +4,14 @@ import gc
 import os
 import sys
 
+from benchctl.base.environment import ONE_THREAD
+
 # glibc's allocator keeps freed blocks and takes huge pages, which saves a tenth on large tables.
 _MALLOC = {"hugetlb": 1, "mmap_threshold": 2**25, "trim_threshold": 2**26}
 
 
 def main() -> None:
-    # This process only plans and reports; workers get the cores, as --jobs allows.
-    for library in ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMEXPR"):
-        os.environ[f"{library}_NUM_THREADS"] = "1"
-    os.environ["VECLIB_MAXIMUM_THREADS"] = "1"
+    os.environ.update(ONE_THREAD)
     # Workers are forked from it, and a method that walks a set must see one order in every run.
     if os.environ.get("PYTHONHASHSEED") != "0":
         os.environ["PYTHONHASHSEED"] = "0"

@@ -128,7 +128,11 @@ def _sha256(head: bytes, y: Array, raw: Raw, **codes: Array | None) -> str:
     digest = hashlib.sha256(head)
     digest.update(y.data)
     if isinstance(raw, Cells):
-        for part in (repr(raw.categories).encode(), raw.codes.ravel(), raw.numbers.ravel()):
+        for part in (
+            repr(raw.categories).encode(),
+            raw.codes.ravel().data,
+            raw.numbers.ravel().data,
+        ):
             digest.update(part)
     else:
         matrices.hash_as_csr(digest, raw)
@@ -179,7 +183,12 @@ def _stack(blocks: list[Matrix]) -> Matrix:
         return np.concatenate(blocks) if blocks[1:] else blocks[0]
     for block in filter(sparse.issparse, blocks):
         block.eliminate_zeros()
-    return sparse.vstack([*map(sparse.csr_matrix, blocks)], "csr") if blocks[1:] else blocks[0]
+    if not blocks[1:]:
+        return blocks[0]
+    X = sparse.vstack([*map(sparse.csr_matrix, blocks)], "csr")
+    if sparse.issparse(first := blocks[0]):  # from here on it shares X's memory
+        first.data, first.indices = X.data[: first.nnz], X.indices[: first.nnz]
+    return X
 
 
 def _plain(X: Matrix, train: Part) -> tuple[Raw, Array | None, dict[str, Any]]:

@@ -19,6 +19,7 @@ class Resources:
     cores: int
     workers: int
     job_bytes: int  # what a job may use beyond its split
+    is_tight: bool  # the jobs leave no room for a process that only waits
 
 
 def plan_resources(family: AnyFamily, trials: Sequence[Trial[Any]]) -> Resources:
@@ -41,8 +42,8 @@ def plan_resources(family: AnyFamily, trials: Sequence[Trial[Any]]) -> Resources
     cores = options.jobs or usable_cores()
     workers = 1 if options.scheduler else min(cores, (budget - PROCESS_BYTES) // worker_bytes)
     room = (budget - PROCESS_BYTES) // workers - PROCESS_BYTES - split_bytes
-    needed = max(need.n_bytes for _, need in needs)
-    return Resources(cores, workers, max(room - _MARGIN_BYTES, min(needed, room)))
+    needed, spare = max(need.n_bytes for _, need in needs), room - _MARGIN_BYTES
+    return Resources(cores, workers, max(spare, min(needed, room)), is_tight=spare < needed)
 
 
 def _smaller_split(split: SplitInfo) -> str:

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from benchctl.base.arrays import Array
+from benchctl.numerics.threads import map_blocks, slices
+
+_BLOCK_ROWS = 2**16
 
 
 @dataclass(frozen=True)
@@ -45,10 +48,14 @@ class LogisticLoss:
     def best_intercept(self, scores: Array, start: float) -> float:
         """Find the b that minimises the loss of scores + b, by Newton's method with bisection."""
         b, low, high, reach = start, -np.inf, np.inf, 1.0
-        cost = self.cost
+
+        def derivatives(rows: slice) -> Array:
+            part, (p, q, _) = self[rows], _probabilities(scores[rows] + b)
+            return np.array([part.neg @ p - part.pos @ q, part.cost @ (p * q)])
+
+        blocks = slices(len(scores), _BLOCK_ROWS)
         for _ in range(200):
-            p, q, _ = _probabilities(scores + b)
-            slope, curvature = float(self.neg @ p - self.pos @ q), float(cost @ (p * q))
+            slope, curvature = sum(map_blocks(derivatives, blocks), np.zeros(2)).tolist()
             low, high = (low, b) if slope > 0 else (b, high)
             step = -slope / max(curvature, 1e-300, abs(slope) / reach)
             if abs(step) < 1e-7:  # the error left is of the order of step^2

@@ -58,15 +58,15 @@ def row_is_binary(X: Matrix) -> Array:
     if not sparse.issparse(X):
 
         def of_rows(rows: slice) -> Array:
-            is_binary = _is_bit(X[rows, :2]).all(axis=1)  # which rules out most rows of numbers
-            return _is_bit(X[rows]).all(axis=1) if is_binary.any() else is_binary
+            is_binary = _are_bits(X[rows, :2])  # which rules out most rows of numbers
+            return _are_bits(X[rows]) if is_binary.any() else is_binary
 
         return np.concatenate(map_rows(of_rows, *X.shape))
     return ~_by_row(np.logical_or, X.data != 1, X.indptr)
 
 
-def _is_bit(values: Array) -> Array:
-    return (values == 0) | (values == 1) | np.isnan(values)
+def _are_bits(X: Array) -> Any:
+    return ((X == 0) | (X == 1) | np.isnan(X)).all(axis=1)
 
 
 def _by_row(operation: np.ufunc, values: Array, indptr: Array) -> Array:

@@ -26,6 +26,7 @@ from benchctl.experiment.trial import TrialResult
 from benchctl.options import DEFAULT_DATA, Options
 from benchctl.report.assemble import assemble, check_verdict_options, with_evidence
 from benchctl.report.declared import Record, with_metrics
+from benchctl.report.figures.render import stop_drawing
 from benchctl.report.folder.files import claim_folder, write_folder
 from benchctl.report.presentation import present
 from benchctl.report.results import Results
@@ -92,6 +93,8 @@ def _run(request: Request, engine: Engine) -> Results:
                     return found
             if folder:
                 claim_folder(folder, len(plan.trials + plan.refits) if options.save else 0)
+            if resources.is_tight:
+                stop_drawing()
             engine.warm([f"benchctl.{family.name}.jobs"])
             schedule = Schedule(engine, cache, resources, options.timeout)
             trials = plan.trials + (plan.refits if folder else [])

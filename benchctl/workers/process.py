@@ -15,6 +15,7 @@ from multiprocessing.connection import Connection, Pipe, wait
 from multiprocessing.reduction import send_handle
 from typing import Any, TypeVar
 
+from benchctl.base.environment import ONE_THREAD
 from benchctl.base.errors import TrialError
 from benchctl.base.storage import SCRATCH_VARIABLE
 from benchctl.workers import forkserver
@@ -22,9 +23,7 @@ from benchctl.workers.worker import Deadline, Raised
 
 T = TypeVar("T")
 
-_ONE_THREAD = ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMEXPR")
-_ENVIRONMENT = {f"{library}_NUM_THREADS": "1" for library in _ONE_THREAD} | {
-    "VECLIB_MAXIMUM_THREADS": "1",
+_ENVIRONMENT = ONE_THREAD | {
     "PYTHONFAULTHANDLER": "",  # a crash is reported in its row, not as a traceback
     "PYTHONHASHSEED": "0",
 }

@@ -265,3 +265,12 @@ def test_export_replaces_only_an_export():
         model.export("m", format)
     with pytest.raises(InputError, match="--overwrite"):
         model.export("m.range")
+
+
+@pytest.mark.parametrize("format", ["onnx", "libsvm"])
+def test_a_model_that_rejects_everything_is_refused(format):
+    noise = np.random.default_rng(0).standard_normal((300, 2)), np.arange(300) % 2
+    run_fpl(noise, method="tau-fpl", tau=0.1, baseline=False, **SAVED)
+    with pytest.raises(InputError, match="degenerate"):
+        load_model("run").export("model", format)
+    assert not Path("model").exists()

@@ -26,18 +26,25 @@ def warm_drawing() -> None:
     _SERVER.warm([__name__, "benchctl.report.figures.encode"])
 
 
+def stop_drawing() -> None:
+    """Free the memory that `warm_drawing` took. The next chart waits for the imports again."""
+    _SERVER.stop()
+
+
 @contextmanager
-def rendering(charts: dict[str, Chart], jobs: int | None) -> Iterator[Callable[[], Drawn]]:
-    """Draw STEM.png and STEM.pdf of each chart during the block, which gets a way to wait."""
+def rendering(
+    charts: dict[str, Chart], jobs: int | None, formats: tuple[str, ...] = FORMATS
+) -> Iterator[Callable[[], Drawn]]:
+    """Draw each chart as STEM.FORMAT during the block, which gets a way to wait."""
     n_processes = min(jobs or usable_cores(), _MOST_PROCESSES)
     processes, idle = [Process(_SERVER) for _ in range(n_processes)], SimpleQueue[Process]()
     for process in processes:
         idle.put(process)
 
-    def draw(stem: str, formats: tuple[str, ...]) -> Drawn:
-        names, process = [f"{stem}.{each}" for each in formats], idle.get()
+    def draw(stem: str, share: tuple[str, ...]) -> Drawn:
+        names, process = [f"{stem}.{each}" for each in share], idle.get()
         try:
-            return dict(zip(names, process.call(_encoded, charts[stem], formats)))
+            return dict(zip(names, process.call(_encoded, charts[stem], share)))
         except (WorkerError, OSError) as error:
             return dict.fromkeys(names, describe(error))
         finally:
@@ -47,11 +54,11 @@ def rendering(charts: dict[str, Chart], jobs: int | None) -> Iterator[Callable[[
         warm_drawing()
     # With few charts, one process makes the PNG while another makes the PDF.
     is_few = n_processes > 1 and len(charts) <= n_processes
-    shares = [(each,) for each in FORMATS] if is_few else [FORMATS]
+    shares = [(each,) for each in formats] if is_few else [formats]
     largest_first = sorted(charts, key=lambda stem: -len(charts[stem].panels))
     with ThreadPoolExecutor(n_processes) as threads:
         tasks: list[Future[Drawn]] = [
-            threads.submit(draw, stem, formats) for stem in largest_first for formats in shares
+            threads.submit(draw, stem, share) for stem in largest_first for share in shares
         ]
         try:
             yield lambda: {name: data for task in tasks for name, data in task.result().items()}

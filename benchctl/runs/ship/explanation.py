@@ -45,7 +45,7 @@ def write_files(found: Explanation, out: Path, name: str) -> list[Path]:
         written.append(weights)
     elif weights.is_file() and is_marked(weights, _WEIGHTS_HEADER):
         weights.unlink()
-    with rendering({"explain": _chart(found, name)}, 1) as wait:
+    with rendering({"explain": _chart(found, name)}, 1, ("png",)) as wait:
         png = wait().get("explain.png", "it was not drawn")
     if isinstance(png, str):
         log.warning("%s is not written: %s", figure, png)

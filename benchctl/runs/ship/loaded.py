@@ -244,6 +244,11 @@ class LoadedModel(SavedModel):
         """
         from benchctl.saved.export import libsvm
 
+        if self._entry.status == "degenerate":
+            raise InputError(
+                f"{self.trial['name']} is degenerate, and its file could not say so "
+                f"({self._entry.message}); export another method"
+            )
         out, what = Path(out), "an earlier export"
         if one_of("onnx", "libsvm").check("--format", format) == "onnx":
             from benchctl.saved.export.checked import MARK, onnx_file
