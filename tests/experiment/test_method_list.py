@@ -78,6 +78,7 @@ def test_one_method_in_three_spellings_is_one_row(toy):
     assert len(run_klr(toy, method=specs, **QUICK).results) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.workers
 def test_a_class_that_sends_itself_to_joblib(toy):
     shutil.copy(INPUTS / "bagged.py", ".")

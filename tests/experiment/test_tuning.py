@@ -39,7 +39,9 @@ def test_candidates_that_diverge_or_raise_are_never_chosen():
         searched(lambda a, b: 1 / 0, 5)
 
 
-@pytest.mark.parametrize("run", [run_online, run_klr, run_fpl])
+@pytest.mark.parametrize(
+    "run", [run_online, run_klr, pytest.param(run_fpl, marks=pytest.mark.slow)]
+)
 def test_changing_test_labels_changes_no_chosen_parameter(run, toy):
     X, y = blobs(seed=1)
     one, other = (

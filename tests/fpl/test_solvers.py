@@ -42,8 +42,8 @@ def reference_rows(name):
         ("spambase", 0.05, 0.01, 0.84534400),
         ("spambase", 0.1, 0.01, 0.74673635),
         ("spambase", 0.2, 0.1, 0.90299898),
-        ("a9a", 0.2, 0.01, 0.88527138),
-        ("a9a", 0.1, 0.01, 1),
+        pytest.param("a9a", 0.2, 0.01, 0.88527138, marks=pytest.mark.slow),
+        pytest.param("a9a", 0.1, 0.01, 1, marks=pytest.mark.slow),
     ],
 )
 def test_the_certificate_brackets_the_reference_optimum(solver, name, tau, reg, optimum):

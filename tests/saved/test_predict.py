@@ -34,8 +34,9 @@ def printed_metrics(ended):
     return {name: float(value) for name, value in pairs if name != "model"}
 
 
+@pytest.mark.parametrize("step", [20, pytest.param(1, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("name", RUNS)
-def test_every_model_gives_its_row_again_after_the_folder_moved(name):
+def test_every_model_gives_its_row_again_after_the_folder_moved(name, step):
     run, options = RUNS[name]
     X, y = blobs(100, seed=1)
     write_toy("train")
@@ -60,8 +61,9 @@ def test_every_model_gives_its_row_again_after_the_folder_moved(name):
         scored = pd.read_csv(io.StringIO(ended.stdout))
         np.testing.assert_allclose(scored.score, stored.score, rtol=1e-9, atol=1e-12)
         model = load_model("moved", row.spec, **where)
-        alone = np.concatenate([model.predict(X[[i]]) for i in range(len(X))])
-        for predicted in (alone, model.predict(X), model.predict(sparse.csr_array(X))):
+        alone = np.concatenate([model.predict(X[[i]]) for i in range(0, len(X), step)])
+        np.testing.assert_array_equal(alone, scored.predicted[::step])
+        for predicted in (model.predict(X), model.predict(sparse.csr_array(X))):
             np.testing.assert_array_equal(predicted, scored.predicted)
 
 

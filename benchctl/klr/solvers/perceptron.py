@@ -1,6 +1,7 @@
 """Run the perceptron learning algorithm (PLA) and its pocket variant, with any kernel."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -8,6 +9,8 @@ from benchctl.base.arrays import Array, Matrix
 from benchctl.numerics.expansion import Expansion
 from benchctl.numerics.kernels import Kernel
 from benchctl.numerics.kernels.plain import Rows64
+
+_KEPT_VALUES = 2**20
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,11 @@ def fit_perceptron(
     The pocket keeps the first iterate with the fewest training errors; PLA keeps the last.
     """
     rows, scores = Rows64.of(kernel, X), np.zeros(len(y))
+
+    @lru_cache(_KEPT_VALUES // len(y))  # the same rows are wrong again and again
+    def column(i: int) -> Array:
+        return rows.block(rows[i : i + 1])[:, 0] + intercept
+
     updates: list[int] = []
     is_wrong, fewest, n_kept, unvisited = np.ones(len(y), bool), len(y), 0, np.empty(0, int)
     while is_wrong.any() and len(updates) < max_updates:
@@ -42,7 +50,7 @@ def fit_perceptron(
             continue
         i, unvisited = unvisited[ahead.argmax()], unvisited[ahead.argmax() + 1 :]
         updates.append(i)
-        scores += y[i] * (rows.block(rows[i : i + 1])[:, 0] + intercept)
+        scores += y[i] * column(i)
         is_wrong = y * scores <= 0
         if (n_wrong := int(is_wrong.sum())) < fewest or not pocket or not n_kept:
             fewest, n_kept = n_wrong, len(updates)

@@ -18,6 +18,7 @@ from benchctl.online.comparator.ball import InBall, Multipliers
 from benchctl.online.game import Problem
 from benchctl.online.stream import Dealing
 
+_LEAST_SMOOTHING = 1e-5
 GAP_PER_SAMPLE = 1e-7
 _WARM_SMOOTHING = 0.1
 
@@ -142,13 +143,15 @@ def _best_hinge(
     for _ in range(100):
         hinge = SmoothHinge(y, counts, shares, smoothing)
         tol = np.clip(0.01 * (1 - lower / upper), 1e-12, 1e-4)
-        w = fit_linear(X, hinge, reg, tol, w, max_iter=100).coef
-        shares = hinge.shares(scores := X @ w)
+        fit = fit_linear(X, hinge, reg, tol, w, max_iter=100)
+        w, shares = fit.coef, hinge.shares(scores := X @ fit.coef)
         pull = X.T @ (counts * y * shares)
         if (value := counts @ np.maximum(1 - y * scores, 0) + reg / 2 * (w @ w)) < upper:
             best, upper = w, value
         lower = max(lower, counts @ shares - pull @ pull / (2 * reg))
-        if upper - lower <= GAP_PER_SAMPLE * counts.sum():
+        has_moved = fit.n_iter or (shares != hinge.centre).any()
+        is_stuck = smoothing == _LEAST_SMOOTHING and not has_moved  # by rounding, on huge values
+        if is_stuck or upper - lower <= GAP_PER_SAMPLE * counts.sum():
             break
-        smoothing = max(0.3 * smoothing, 1e-5)
+        smoothing = max(0.3 * smoothing, _LEAST_SMOOTHING)
     return Best(best, float(upper), float(max(upper - lower, 0))), shares
