@@ -11,8 +11,8 @@ from benchctl.base.timing import untimed
 from benchctl.cache.keys import key_of
 from benchctl.klr.methods import Klr, NystromKlr
 from benchctl.klr.solvers import footprint
-from benchctl.klr.solvers.multinomial_path import KlrFit
 from benchctl.klr.solvers.path import cost_path
+from benchctl.klr.solvers.problem import KlrFit, KlrProblem
 from benchctl.methods.contract import Need, Shape
 from benchctl.model.warp import Warp, Warped
 from benchctl.numerics.copies import Copies
@@ -75,8 +75,8 @@ class AdaptiveKlr(Klr):
         warp = None if self.kernel == "rbf" else learn_warp(X[sample], y[sample])
         Z = warp(X) if warp else X
         kernel = Kernel(self.kernel, self.decay / _mean_distance(Z[sample], self.kernel))
-        problem = (Z, y, weights, kernel, self.intercept, "auto", self._rank(len(y)))
-        path = cost_path(*problem, parse_size(self.max_bytes), np.random.default_rng(self.seed))
+        problem = KlrProblem(Z, y, weights, kernel, self.intercept, "auto", self._rank(len(y)))
+        path = cost_path(problem, parse_size(self.max_bytes), np.random.default_rng(self.seed))
         return _WarpedPath(warp, path) if warp else path
 
 

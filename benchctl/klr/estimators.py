@@ -1,5 +1,6 @@
 """Offer KLR and the calibrated SVM as scikit-learn estimators."""
 
+import math
 import warnings
 from typing import Any, Self
 
@@ -15,6 +16,7 @@ from benchctl.klr import platt
 from benchctl.klr.calibrated import with_folds
 from benchctl.klr.methods import FOLDS, KLR_SOLVER
 from benchctl.klr.solvers.path import cost_path
+from benchctl.klr.solvers.problem import KlrProblem
 from benchctl.methods import baseline
 from benchctl.methods.estimator import Estimator
 from benchctl.model import Model, Sigmoid
@@ -22,6 +24,7 @@ from benchctl.model.scored import probabilities
 from benchctl.numerics.classes import codes, n_classes, of_codes
 from benchctl.numerics.duplicates import distinct_rows
 from benchctl.numerics.kernels import Kernel
+from benchctl.numerics.threads import slices
 from benchctl.options.domains import FINITE, FLAG, NONE, POSITIVE, SHARE, one_of, whole
 from benchctl.options.klr import KERNELS
 
@@ -100,11 +103,11 @@ class KernelLogisticRegression(_KernelClassifier):
         X, y = self._training_data(X, y)
         weights = self._weights(y, sample_weight)
         kernel = self._kernel_for(X, weights)
-        problem = (X, y, weights, kernel, self.fit_intercept, self.solver, self.rank)
+        problem = KlrProblem(X, y, weights, kernel, self.fit_intercept, self.solver, self.rank)
         key = joblib.hash(problem) if self.warm_start else None
         known_key, path = self.__dict__.pop("_path", (None, None))
         if key is None or key != known_key:
-            path = cost_path(*problem, parse_size(self.max_memory), self._rng())
+            path = cost_path(problem, parse_size(self.max_memory), self._rng())
         fit = path.fit(self.C, self.tol, self.max_iter)
         if self.warm_start:
             self._path = (key, path)
@@ -184,7 +187,9 @@ class PlattSVM(_KernelClassifier):
     def _folds(
         self, X: Matrix, y: Array, weights: Array, svm: baseline.SupportVectorMachine
     ) -> list[Any]:
-        shares = [[fold] for fold in Splitter(y).inner_folds(self.folds, self._rng())]
+        folds = Splitter(y).inner_folds(self.folds, self._rng())
+        per_job = math.ceil(len(folds) / joblib.effective_n_jobs(self.n_jobs)) or 1
+        shares = [folds[part] for part in slices(len(folds), per_job)]
         solved = joblib.Parallel(self.n_jobs, prefer="threads")(
             joblib.delayed(with_folds)(svm, X, y, weights, share, parse_size(None))
             for share in shares or [[]]

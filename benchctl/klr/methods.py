@@ -8,9 +8,10 @@ import numpy as np
 from benchctl.base.arrays import Array, Matrix
 from benchctl.base.memory import parse_size
 from benchctl.klr.solvers import footprint
-from benchctl.klr.solvers.multinomial_path import KlrFit, MultinomialPath
+from benchctl.klr.solvers.multinomial_path import MultinomialPath
 from benchctl.klr.solvers.path import CostPath, cost_path, why_unbounded
 from benchctl.klr.solvers.perceptron import fit_perceptron
+from benchctl.klr.solvers.problem import KlrFit, KlrProblem
 from benchctl.methods import baseline
 from benchctl.methods.contract import BASELINE, Classifier, Need, Scale, Shape, powers
 from benchctl.numerics.classes import codes
@@ -120,8 +121,8 @@ class Klr(_KernelMethod):
     def path(self, X: Matrix, y: Array, weights: Array | None) -> CostPath | MultinomialPath:
         """Set the problem up to be solved at one cost after another, as tuning does."""
         weights = np.ones(len(y)) if weights is None else weights
-        problem = (X, y, weights, self.kernel_, self.intercept, self.solver, self.rank)
-        return cost_path(*problem, parse_size(self.max_bytes), np.random.default_rng(self.seed))
+        problem = KlrProblem(X, y, weights, self.kernel_, self.intercept, self.solver, self.rank)
+        return cost_path(problem, parse_size(self.max_bytes), np.random.default_rng(self.seed))
 
     def fit(self, X: Matrix, y: Array, sample_weight: Array | None = None) -> None:
         self._keep(self.path(X, y, sample_weight).fit(self.cost, self.tol, self.max_iter))

@@ -17,6 +17,7 @@ from benchctl.klr.solvers.lowrank import Features, fit_lowrank
 from benchctl.klr.solvers.objective import Objective
 from benchctl.klr.solvers.path import cost_path
 from benchctl.klr.solvers.perceptron import fit_perceptron
+from benchctl.klr.solvers.problem import KlrProblem
 from benchctl.numerics.kernels import Kernel
 from benchctl.numerics.landmarks import Landmarks
 from benchctl.numerics.logistic import LogisticLoss
@@ -27,7 +28,9 @@ RBF = Kernel("rbf", 0.2)
 
 def path_for(X, y, kernel=RBF, solver="auto", intercept=True, rank=None, max_bytes=2**31):
     rng = np.random.default_rng(0)
-    return cost_path(X, y, np.ones(len(y)), kernel, intercept, solver, rank, max_bytes, rng)
+    return cost_path(
+        KlrProblem(X, y, np.ones(len(y)), kernel, intercept, solver, rank), max_bytes, rng
+    )
 
 
 @pytest.mark.parametrize("solver", ["cholesky", "pcg"])

@@ -1,20 +1,19 @@
 """Solve one KLR problem of more than two classes, at one cost or along a path of costs."""
 
-from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
 
-from benchctl.base.arrays import Array, Matrix
+from benchctl.base.arrays import Array
 from benchctl.klr.solvers.multinomial import Fit, Space, descent
 from benchctl.klr.solvers.nystrom import features_of
 from benchctl.klr.solvers.precision import MIN_FLOAT32_TOL, float32_suffices
+from benchctl.klr.solvers.problem import KlrFit, KlrProblem
 from benchctl.klr.solvers.spaces import KernelSpace, LandmarkSpace, RowSpace, linear_space
 from benchctl.numerics.centring import Centring
 from benchctl.numerics.classes import codes, n_classes
 from benchctl.numerics.copies import Copies
 from benchctl.numerics.expansion import Expansion
-from benchctl.numerics.kernels import Kernel
 from benchctl.numerics.kernels.rows import KernelRows, exact_rows, fastest_rows
 from benchctl.numerics.landmarks import Landmarks
 from benchctl.numerics.matrices import stored_per_row
@@ -27,36 +26,20 @@ _LONG_ROW = 40  # values; of longer rows, kernel values cost more than their pro
 _FLOAT32_ITER = 40  # steps between checks that float32 is still good enough
 
 
-@dataclass(frozen=True)
-class KlrFit:
-    model: Expansion
-    solution: Solution
-    n_basis: int
-
-
 class MultinomialPath:
     """It starts in float32 where the kernel allows that, and goes on in float64 if it must."""
 
-    def __init__(
-        self,
-        X: Matrix,
-        y: Array,
-        weights: Array,
-        kernel: Kernel,
-        intercept: bool,
-        rank: int | None,
-        cache_bytes: int,
-        rng: np.random.Generator,
-    ) -> None:
-        copies, self._n_classes = Copies.of(X, y, weights), n_classes(y)
+    def __init__(self, problem: KlrProblem, cache_bytes: int, rng: np.random.Generator) -> None:
+        X, y, kernel, rank = problem.X, problem.y, problem.kernel, problem.rank
+        copies, self._n_classes = Copies.of(X, y, problem.weights), n_classes(y)
         self._X, self._y = X[copies.first], codes(y[copies.first])
-        self._weights, self._n_rows = copies.total(weights), len(copies.used)
-        self._kernel, self._intercept, self._rng = kernel, intercept, rng
+        self._weights, self._n_rows = copies.total(problem.weights), len(copies.used)
+        self._kernel, self._intercept, self._rng = kernel, problem.intercept, rng
         self._cache_bytes, self._precision = cache_bytes, "float64"
         self._centring = self._landmarks = None
         with block_threads():
             if kernel.is_linear:
-                self._centring = Centring.of(self._X) if intercept else None
+                self._centring = Centring.of(self._X) if problem.intercept else None
                 self._X = self._centring(self._X) if self._centring else self._X
                 self._space: Space = linear_space(self._X, self._n_classes)
             else:

@@ -1,5 +1,6 @@
 """Solve one KLR problem, at one cost or along a warm-started path of costs."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -12,9 +13,10 @@ from benchctl.klr.solvers import footprint
 from benchctl.klr.solvers.dense import solve_stored
 from benchctl.klr.solvers.duplicates import merge_rows
 from benchctl.klr.solvers.exact import TiledNewton
-from benchctl.klr.solvers.multinomial_path import KlrFit, MultinomialPath
+from benchctl.klr.solvers.multinomial_path import MultinomialPath
 from benchctl.klr.solvers.nystrom import Nystrom
 from benchctl.klr.solvers.objective import Objective
+from benchctl.klr.solvers.problem import KlrFit, KlrProblem
 from benchctl.numerics.centring import Centring
 from benchctl.numerics.classes import n_classes
 from benchctl.numerics.expansion import Expansion
@@ -37,17 +39,10 @@ def why_unbounded(kernel: Kernel) -> str | None:
 
 
 def cost_path(
-    X: Matrix,
-    y: Array,
-    weights: Array,
-    kernel: Kernel,
-    intercept: bool,
-    solver: str,
-    rank: int | None,
-    max_bytes: int,
-    rng: np.random.Generator,
+    problem: KlrProblem, max_bytes: int, rng: np.random.Generator
 ) -> "CostPath | MultinomialPath":
     """Pick the solver and check its memory."""
+    X, y, kernel, solver, rank = problem.X, problem.y, problem.kernel, problem.solver, problem.rank
     if reason := why_unbounded(kernel):
         raise InputError(reason)
     if (k := n_classes(y)) > 2 and solver != "auto":
@@ -60,34 +55,24 @@ def cost_path(
             f"KLR on {len(y):,} rows needs {format_size(required)}, over the "
             f"{format_size(max_bytes)} allowed; {footprint.ALTERNATIVES[solver]}"
         )
-    if k > 2:
-        return MultinomialPath(X, y, weights, kernel, intercept, rank, max_bytes - required, rng)
-    return CostPath(X, y, weights, kernel, intercept, solver, rank, max_bytes - required, rng)
+    path = MultinomialPath if k > 2 else CostPath
+    return path(replace(problem, solver=solver), max_bytes - required, rng)
 
 
 class CostPath:
     """This solves the problem of two classes, and keeps its state from one cost to the next."""
 
-    def __init__(
-        self,
-        X: Matrix,
-        y: Array,
-        weights: Array,
-        kernel: Kernel,
-        intercept: bool,
-        solver: str,
-        rank: int | None,
-        cache_bytes: int,
-        rng: np.random.Generator,
-    ) -> None:
-        self._kernel, self._intercept, self._solver, self._rng = kernel, intercept, solver, rng
+    def __init__(self, problem: KlrProblem, cache_bytes: int, rng: np.random.Generator) -> None:
+        X, y, weights, kernel = problem.X, problem.y, problem.weights, problem.kernel
+        self._kernel, self._intercept, self._solver = kernel, problem.intercept, problem.solver
+        self._rng = rng
         kept, self._place, self._loss = merge_rows(X, LogisticLoss.of_labels(y, weights))
         self._X = X if len(kept) == len(y) else X[kept]
         self._n_weighted = np.bincount(self._place[weights > 0])
         self._last: Array | None = None
         with block_threads():
             if self._solver == "nystrom":
-                self._nystrom = Nystrom(kernel, self._X, rank or 0, cache_bytes, rng)
+                self._nystrom = Nystrom(kernel, self._X, problem.rank or 0, cache_bytes, rng)
             elif self._solver == "pcg":
                 self._tiled = TiledNewton(kernel, self._X, cache_bytes, rng)
 
