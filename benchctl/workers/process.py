@@ -121,8 +121,8 @@ class ForkServer:
         running, self._running = self._running, None
         if running:
             running[0].terminate()
+            running[1].close()  # which also ends a new server that still ignores the signal
             running[0].wait()
-            running[1].close()
 
     def _requests(self) -> Connection:
         if self._running and self._running[0].poll() is None:  # in a forked program it is not

@@ -134,6 +134,27 @@ def test_numbers_are_read_bit_for_bit(rng):
     np.testing.assert_array_equal(read.ravel(), values)
 
 
+@pytest.mark.parametrize("block_bytes", [1, 2**23])
+def test_a_cell_is_judged_alike_in_any_row_of_a_numeric_column(block_bytes, monkeypatch):
+    monkeypatch.setattr("benchctl.data.text._CHUNK", 15_000)
+    monkeypatch.setattr("benchctl.data.tables.csv._BLOCK_BYTES", block_bytes)
+    monkeypatch.setattr("benchctl.data.tables.csv._COLUMN_BYTES", 1)
+
+    def read(cell, row):
+        cells = [cell if n == row else n % 70 / 4 for n in range(5000)]
+        Path("t.csv").write_text(
+            "x,y\n" + "".join(f"{x},{n % 3 % 2}\n" for n, x in enumerate(cells))
+        )
+        return load_dataset("t", "t.csv", Reading(label_column="y", decimal="."))[1][row, 0]
+
+    for row in (5, 4500):
+        for cell, value in [('"1,234.50"', 1234.5), ("\u22123", -3), ("1" + "0" * 25, 1e25)]:
+            assert read(cell, row) == value
+        for cell in ("unknown", "$30", "true"):
+            with pytest.raises(InputError, match=f"t.csv:{row + 2}: column x: .* not a plain"):
+                read(cell, row)
+
+
 @pytest.mark.parametrize("stray", ["", 'a 5" nail'])
 def test_blocks_that_end_inside_a_quoted_cell_lose_no_row(stray, monkeypatch):
     cells = [stray, *['"one\ntwo\nthree"', "four"] * 3000]

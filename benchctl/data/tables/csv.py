@@ -157,7 +157,7 @@ class _File:
             separates &= ~np.logical_xor.accumulate(text == ord('"'))
         counts = (count_of("\n", block), int(np.count_nonzero(separates)))
         pieces = [
-            Words.of(column) if column.dtype == object or not is_numeric else column.to_numpy()
+            column.to_numpy() if is_numeric and column.dtype.kind in "iuf" else Words.of(column)
             for (_, column), is_numeric in zip(frame.items(), layout.is_numeric)
         ]
         return pieces, len(frame), counts == (len(frame), len(frame) * (len(layout.names) - 1))

@@ -4,6 +4,7 @@ There matplotlib can load while the trials run, no setting of a notebook reaches
 failure of it can end the command.
 """
 
+import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
@@ -19,6 +20,8 @@ Drawn: TypeAlias = dict[str, bytes | str]  # each file's contents, or the reason
 
 _MOST_PROCESSES = 8
 _SERVER = ForkServer()
+_drawers: set[Process] = set()  # of the renderings under way, in any thread
+_lock = threading.Lock()
 
 
 def warm_drawing() -> None:
@@ -28,7 +31,9 @@ def warm_drawing() -> None:
 
 def stop_drawing() -> None:
     """Free the memory that `warm_drawing` took. The next chart waits for the imports again."""
-    _SERVER.stop()
+    with _lock:
+        if not _drawers:
+            _SERVER.stop()
 
 
 @contextmanager
@@ -40,6 +45,8 @@ def rendering(
     processes, idle = [Process(_SERVER) for _ in range(n_processes)], SimpleQueue[Process]()
     for process in processes:
         idle.put(process)
+    with _lock:
+        _drawers.update(processes)
 
     def draw(stem: str, share: tuple[str, ...]) -> Drawn:
         names, process = [f"{stem}.{each}" for each in share], idle.get()
@@ -65,6 +72,7 @@ def rendering(
         finally:
             for process in processes:
                 process.stop()
+                _drawers.discard(process)
 
 
 def _encoded(chart: Chart, formats: tuple[str, ...]) -> list[bytes]:
