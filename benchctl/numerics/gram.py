@@ -47,6 +47,14 @@ def centred_gram(X: Matrix, weights: Array, centre: Array | None = None) -> Arra
     return weighted_gram(X, weights) - cross - cross.T
 
 
+def cautious_diagonal(X: Matrix, weights: Array, reg: float) -> Array:
+    """Precondition reg I + X' diag(weights) X, with a hundredth of the second term's diagonal.
+
+    A table's columns differ too much for none of it, and all of it slows text (Hsia et al. 2018).
+    """
+    return reg + 0.01 * ((X.power(2) if sparse.issparse(X) else X**2).T @ weights)
+
+
 def inverse_of(hessian: Array) -> Callable[[Array], Array]:
     """Return v -> hessian^-1 v. If rounding left the matrix indefinite, its diagonal is raised."""
     for damping in (0, 1e-12, 1e-9, 1e-6, 1e-3, 1, 1e6):

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from benchctl.base.arrays import Array, Matrix
 from benchctl.numerics.descent import Point, descend
-from benchctl.numerics.gram import centred_gram, inverse_of, weighted_gram
+from benchctl.numerics.gram import cautious_diagonal, centred_gram, inverse_of, weighted_gram
 from benchctl.numerics.solution import Solution
 
 MAX_CHOLESKY_WIDTH = 1000
@@ -77,7 +77,6 @@ def _cg_step(X: Matrix, fit: _Fit, reg: float, centred: bool) -> Array:
             scores -= weights @ scores / weights.sum()
         return reg * v + X.T @ (weights * scores)
 
-    # Mostly the identity: the diagonal alone preconditions text data badly (Hsia et al. 2018).
-    diagonal = reg + 0.01 * ((X.power(2) if sparse.issparse(X) else X**2).T @ weights)
+    diagonal = cautious_diagonal(X, weights, reg)
     hessian = LinearOperator((X.shape[1],) * 2, hessian_times, dtype=float)
     return cg(hessian, -fit.gradient, rtol=0.05, maxiter=500, M=sparse.diags(1 / diagonal))[0]

@@ -1,6 +1,7 @@
 """Compute the weighted loss of multinomial logistic regression."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -21,16 +22,25 @@ class SoftmaxLoss:
     cost: Array
 
     def __call__(self, scores: Array) -> tuple[float, Array]:
-        """Return the loss and the probabilities."""
-        p = scores - scores.max(axis=1, keepdims=True)
-        own = p[np.arange(len(p)), self.y]
-        total = np.exp(np.maximum(p, -200, out=p), out=p) @ np.ones(p.shape[1])
+        """Return the loss and the probabilities, laid out by columns: NumPy is slow along few."""
+        p = np.array(scores, order="F")
+        p -= p.max(axis=1, keepdims=True)
+        own = self._own(p)
+        total = np.exp(np.maximum(p, -200, out=p), out=p).sum(axis=1)
         p /= total[:, None]
         return float(self.cost @ (np.log(total) - own)), p
 
+    @cached_property
+    def _places(self) -> Array:
+        return self.y * len(self.y) + np.arange(len(self.y))
+
+    def _own(self, values: Array) -> Array:
+        """Take each row's value for its own class."""
+        return values.ravel("F").take(self._places)
+
     def slopes(self, p: Array) -> Array:
         """Return the loss's derivative in each score."""
-        slopes = p * self.cost[:, None]
+        slopes = np.ascontiguousarray(p * self.cost[:, None])
         slopes[np.arange(len(p)), self.y] -= self.cost
         return slopes
 
@@ -38,7 +48,7 @@ class SoftmaxLoss:
         """Return the first and second derivative as the scores move by `change`."""
         mean = np.einsum("ij,ij->i", p, change)
         variance = np.einsum("ij,ij,ij->i", p, change, change) - mean**2
-        slope = self.cost @ (mean - change[np.arange(len(p)), self.y])
+        slope = self.cost @ (mean - self._own(change))
         return float(slope), float(self.cost @ np.maximum(variance, 0))
 
     def following(self, p: Array, change: Array) -> Array:

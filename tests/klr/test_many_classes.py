@@ -373,3 +373,13 @@ def test_folds_converge_on_a_pair_that_is_larger_than_one_block(cost):
     without = [np.arange(len(y)) % 5 == 0]
     fits = fit_pairs(X, y, np.ones(len(y)), Kernel("rbf", 1e-3), cost, 2**32, 0.01, without=without)
     assert all(each.converged.all() for each in fits)
+
+
+def test_a_category_of_many_values_does_not_slow_the_linear_fit(rng):
+    numbers, shops = rng.standard_normal((4000, 4)), rng.zipf(1.2, 4000) % 1500
+    X = sparse.hstack([numbers, sparse.eye(1500, format="csr")[shops]], "csr")
+    y = np.argmax(X @ rng.standard_normal((1504, 3)) + rng.gumbel(size=(4000, 3)), axis=1)
+    ours = KernelLogisticRegression(16, kernel="linear").fit(X, y)
+    theirs = LogisticRegression(C=16, solver="newton-cg", tol=1e-9).fit(X, y)
+    assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=2e-3)
+    assert ours.n_iter_ < 150  # it takes over 300 steps if all columns are weighed alike

@@ -49,6 +49,9 @@ class Space(Protocol):
     def gradient(self, f: Array, slopes: Array) -> Array:
         """Return the gradient of P, from the loss's derivative in each score."""
 
+    def stiffness(self, curvature: Array) -> Array | float:
+        """Weigh the coefficients by the curvature that their rows give them, if none leads."""
+
     def leading(self, rows: Array) -> Array:
         """Evaluate the leading functions on these rows, as float32."""
 
@@ -93,7 +96,7 @@ def descent(
         gradient = space.gradient(f, loss.slopes(p))
         return Fit(f, b, scores, p, value + _inner(f, f) / 2, gradient, n_iter)
 
-    fit = at(start, space.scores(start), np.zeros(start.shape[-1]), 0)
+    fit = at(start, np.asfortranarray(space.scores(start)), np.zeros(start.shape[-1]), 0)
     n_flat, is_whole = 0, space.size == space.n_leading
     is_newton = is_whole and start[0].size <= _CHEAP_HESSIAN
     history: History = deque(maxlen=0 if is_newton else MEMORY)
@@ -103,8 +106,9 @@ def descent(
             inverse = leading_inverse(
                 space.leading, space.n_leading, is_whole, loss, fit.p, has_intercept, rng
             )
-        step = _direction(space, fit.gradient, history, inverse)
-        change = space.scores(step)
+            stiffness = space.stiffness(loss.cost * np.mean(fit.p * (1 - fit.p), axis=1))
+        step = _direction(space, fit.gradient, history, inverse, stiffness)
+        change = np.asfortranarray(space.scores(step))  # as the loss lays out p
         shift = loss.following(fit.p, change) if has_intercept else 0 * fit.b
         length = _step_length(loss, fit, step, change + shift)
         last, step = fit, length * step
@@ -117,7 +121,11 @@ def descent(
 
 
 def _direction(
-    space: Space, gradient: Array, history: History, inverse: Callable[[Array], Array]
+    space: Space,
+    gradient: Array,
+    history: History,
+    inverse: Callable[[Array], Array],
+    stiffness: Array | float,
 ) -> Array:
     """Apply L-BFGS's two loops. Between them stands the first guess of the inverse Hessian."""
     q, alphas = np.negative(gradient, order="C"), []
@@ -125,7 +133,7 @@ def _direction(
         alphas.append(_inner(s, q) / curvature)
         _add(q, -alphas[-1], y)
     exact = inverse(space.coordinates(q))
-    q *= _scale_beyond(space, *history[-1][:2]) if history else 0.2
+    q *= (_scale_beyond(space, *history[-1][:2], stiffness) if history else 0.2) / stiffness
     if space.n_leading:
         space.add_leading(q, exact - space.coordinates(q))
     q -= q.mean(axis=-1, keepdims=True)  # the loss ignores that mean
@@ -134,8 +142,9 @@ def _direction(
     return q
 
 
-def _scale_beyond(space: Space, s: Array, y: Array) -> float:
+def _scale_beyond(space: Space, s: Array, y: Array, stiffness: Array | float) -> float:
     """Estimate the inverse Hessian beyond the leading functions, from the last step."""
+    s, y = s * stiffness**0.5, y / stiffness**0.5
     moved, turned = (_inner(v, v) - np.sum(space.coordinates(v) ** 2) for v in (s, y))
     return float(np.sqrt(moved / turned)) if 0 < moved < turned else 1.0
 

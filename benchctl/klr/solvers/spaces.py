@@ -8,6 +8,7 @@ from scipy import sparse
 from benchctl.base.arrays import Array, Matrix
 from benchctl.klr.solvers.footprint import MAX_STORED_BYTES, n_landmarks, n_leading
 from benchctl.klr.solvers.lowrank import Features
+from benchctl.numerics.gram import cautious_diagonal
 from benchctl.numerics.kernels.product import KernelOperator
 from benchctl.numerics.kernels.rows import KernelRows
 from benchctl.numerics.landmarks import pivoted_whitener
@@ -31,6 +32,9 @@ class RowSpace:
 
     def gradient(self, f: Array, slopes: Array) -> Array:
         return self.element(f[0] + slopes)
+
+    def stiffness(self, curvature: Array) -> Array | float:
+        return 1.0
 
     def leading(self, rows: Array) -> Array:
         raise NotImplementedError
@@ -88,6 +92,9 @@ class _Weights:
     def element(self, coef: Array) -> Array:
         return coef[None]
 
+    def stiffness(self, curvature: Array) -> Array | float:
+        return 1.0
+
     def coordinates(self, f: Array) -> Array:
         return f[0, : self.n_leading]
 
@@ -107,6 +114,11 @@ class ColumnSpace(_Weights):
 
     def gradient(self, f: Array, slopes: Array) -> Array:
         return f + self._X.T @ slopes
+
+    def stiffness(self, curvature: Array) -> Array | float:
+        if self.n_leading:
+            return 1.0
+        return cautious_diagonal(self._X, curvature, 1.0)[:, None]
 
     def leading(self, rows: Array) -> Array:
         return dense(self._X[rows]).astype(np.float32)

@@ -19,7 +19,7 @@ from benchctl.saved.predictor import SavedModel
 MARK = b"\x08\x09\x12\x08benchctl"  # the file's first fields: its IR version and its producer
 TOLERANCE = 1e-6
 
-_MADE_UP_ROWS, _MADE_UP_VALUES = 300, 2**22
+_MADE_UP_ROWS, _BLOCK_VALUES = 300, 2**22
 _UNSEEN = "\x01 no category"
 
 
@@ -34,9 +34,9 @@ def onnx_file(saved: SavedModel, given: NewRows | None) -> tuple[bytes, list[str
     content, names = onnx_model(saved).SerializeToString(), input_names(saved)
     session = onnxruntime.InferenceSession(content, providers=["CPUExecutionProvider"])
     preparation, classes = saved._preparation, np.array(class_names(saved), object)
-    n_rows, worst = 0, 0.0
+    n_rows, worst, width = 0, 0.0, max(preparation.width, preparation.form.width)
     for rows in filter(None, (_made_up_rows(preparation, saved._model.summary), given)):
-        for block in row_blocks(rows.n_rows, max(preparation.width, preparation.form.width)):
+        for block in row_blocks(rows.n_rows, width, _BLOCK_VALUES):
             feed = {names[n]: each for n, each in _columns(preparation, rows.raw, block).items()}
             scores = saved._model.scores(preparation(rows.raw, block))
             worst = max(worst, _difference(saved, classes, scores, session.run(None, feed)))
@@ -69,7 +69,7 @@ def _made_up_rows(preparation: Preparation, summary: Summary | None) -> NewRows:
     """Draw each column near its training values, and add gaps and unseen categories."""
     rng, encoding = stream(0, "export"), preparation.encoding
     width, (origin, unit) = len(encoding.fill), units(preparation)
-    n_rows = min(_MADE_UP_ROWS, _MADE_UP_VALUES // (width + 1) + 1)
+    n_rows = min(_MADE_UP_ROWS, _BLOCK_VALUES // (width + 1) + 1)
     unit = np.nan_to_num(unit, posinf=0)
     numbers = encoding.fill * rng.lognormal(0, 0.3, (n_rows, width))
     if summary:
