@@ -33,13 +33,23 @@ def measure():
         with warnings.catch_warnings(action="ignore"):
             SGDClassifier(max_iter=1, tol=None).fit(X, y)
 
-    free = _passes(["dom", *FREE])
-    epoch, dom = race({"sgd": sgd}, 100)["sgd"], free.loc["dom"]
+    epochs = []
+
+    def passes(specs, flags=""):
+        runs = []
+        for _ in range(N_RUNS):  # a method's passes follow each other, so one slow spell hits all
+            runs.append(_run(specs, flags))
+            epochs.append(race({"sgd": sgd}, 50)["sgd"])
+        return pd.concat(runs).pivot_table("fit_seconds", "spec", "nodes", "median")
+
+    free = passes(["dom", *FREE])
+    dom = free.loc["dom"]
     rows = [_row(f"`{spec}`", free.loc[spec] / dom, most) for spec, most in FREE.items()]
     for ball in BALLS:
-        within = _passes(IN_A_BALL, f"--constraint {ball}")
+        within = passes(IN_A_BALL, f"--constraint {ball}")
         for spec, most in IN_A_BALL.items():
             rows.append(_row(f"`{spec}` in {ball}", within.loc[spec] / dom, most))
+    epoch = np.median(epochs)
     yield "## `online`"
     yield prose(f"""One shuffled pass over a9a on a ring, with both regrets kept exactly: the median
     `fit_seconds` in {N_RUNS} runs of `benchctl online a9a {FLAGS}`. An epoch of
@@ -54,14 +64,11 @@ def measure():
     yield table(["over DOM's pass", *(f"{n} nodes" for n in NODES), "target", ""], rows)
 
 
-def _passes(specs, flags=""):
+def _run(specs, flags):
     flags += "".join(f" --method {spec}" for spec in specs)
     flags += "".join(f" --nodes {n}" for n in NODES)
-    runs = []
-    for _ in range(N_RUNS):  # a method's passes follow each other, so one slow spell hits them all
-        benchctl(f"online a9a {FLAGS} --no-baseline --no-plots --fresh {flags}")
-        runs.append(pd.read_csv("out/results.csv"))
-    return pd.concat(runs).pivot_table("fit_seconds", "spec", "nodes", "median")
+    benchctl(f"online a9a {FLAGS} --no-baseline --no-plots --fresh {flags}")
+    return pd.read_csv("out/results.csv")
 
 
 def _row(what, ratios, most):
