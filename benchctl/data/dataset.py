@@ -10,6 +10,7 @@ from scipy import sparse
 
 from benchctl.base.arrays import Array, Matrix
 from benchctl.base.errors import InputError
+from benchctl.base.memory import return_freed_memory
 from benchctl.data.labels import choose_classes, coded, distinct
 from benchctl.data.libsvm.index_base import column_usage
 from benchctl.data.libsvm.precomputed import refuse_precomputed_kernel
@@ -68,7 +69,9 @@ class Dataset:
 def load_dataset(name: str, source: Source, reading: Reading) -> tuple[Dataset, Raw]:
     """Read and check DATA. A matrix is dense if most of its entries are non-zero."""
     with own_threads(reading.n_threads):
-        return _pool(name, load(name, source, reading), reading)
+        loaded = load(name, source, reading)
+        return_freed_memory()  # what parsing left is in pieces too small for the matrices to come
+        return _pool(name, loaded, reading)
 
 
 def _pool(name: str, loaded: Loaded, reading: Reading) -> tuple[Dataset, Raw]:

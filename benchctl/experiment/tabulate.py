@@ -115,7 +115,9 @@ def stacked(
         for name in names
         if name not in known
     }
-    return frame.assign(**columns)[names]
+    # Without a type, pandas would convert each cell of text, which `typed` does faster.
+    series = {name: pd.Series(each, dtype=each.dtype, copy=False) for name, each in columns.items()}
+    return frame.assign(**series)[names]
 
 
 def curves_table(

@@ -53,7 +53,7 @@ def most_used(X: Matrix, most: int) -> Array:
 def each_column(X: Matrix, columns: Array) -> Iterator[Array]:
     X = take_columns(X, columns)
     X = X.tocsc() if sparse.issparse(X) else X
-    return (dense(X[:, [at]]).ravel() for at in range(len(columns)))
+    return (dense(X[:, at : at + 1]).ravel() for at in range(len(columns)))
 
 
 def shares_below(ordered: Array, cuts: Array) -> Array:

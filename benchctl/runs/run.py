@@ -23,6 +23,7 @@ from benchctl.experiment.record import run_record
 from benchctl.experiment.resources import plan_resources
 from benchctl.experiment.schedule import Schedule
 from benchctl.experiment.trial import TrialResult
+from benchctl.numerics.threads import own_threads
 from benchctl.options import DEFAULT_DATA, Options
 from benchctl.report.assemble import assemble, check_verdict_options, with_evidence
 from benchctl.report.declared import Record, with_metrics
@@ -35,6 +36,8 @@ from benchctl.runs.logbook import logbook
 from benchctl.runs.named import check_views, views_record
 from benchctl.runs.request import Request
 from benchctl.saved import collect
+
+_WRITING_THREADS = 2  # more would wait for Python
 
 
 def family_of(name: str, options: Options, *more: Any) -> AnyFamily:
@@ -107,7 +110,7 @@ def _run(request: Request, engine: Engine) -> Results:
         extras |= collect.files(family, trials, outcomes) if options.save else {}
         inputs = _inputs(request, plan, sources)
         n_said = len(book.warnings)
-        with locked(folder):
+        with locked(folder), own_threads(min(resources.cores, _WRITING_THREADS)):
             owned, found = write_folder(folder, found, extras, inputs, overwrite=options.overwrite)
             present(owned, found, options.plots, options.jobs)
         if book.warnings[n_said:] or not pipeline.are_flawless(outcomes):

@@ -73,6 +73,6 @@ def _columns(trial: Trial[Any], found: TrialResult) -> dict[str, Any]:
     has_link = scored.is_log_odds or bool(found.model and found.model.link)
     return {
         "row": dataset.positions[rows] + 1,
-        "id": np.full(len(rows), "") if dataset.ids is None else dataset.ids[rows],
+        "id": np.full(len(rows), "", object) if dataset.ids is None else dataset.ids[rows],
         "label": scored.y if classes is None else classes[scored.actual],
     } | prediction_columns(scored.scores, scored.threshold, has_link, classes)

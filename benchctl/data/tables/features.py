@@ -7,7 +7,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from benchctl.base.arrays import Array
 from benchctl.base.errors import InputError, printable
@@ -118,8 +117,8 @@ def _recoded(
 ) -> Array:
     recoded = np.empty((n_rows, len(columns)), np.int32)
     for at, ((codes, values), every) in enumerate(zip(columns, categories)):
-        places = pd.Index(every, dtype=object).get_indexer(values)
-        recoded[:, at] = places.astype(np.int32).take(codes)
+        place_of = {category: place for place, category in enumerate(every)}
+        recoded[:, at] = np.array([place_of.get(v, -1) for v in values], np.int32).take(codes)
     return recoded
 
 

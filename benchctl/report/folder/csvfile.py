@@ -13,6 +13,7 @@ from benchctl.data.part import Reading
 from benchctl.data.tables.columns import Place, Words, factorized
 from benchctl.data.tables.csv import read_delimited
 from benchctl.metrics.columns import Column
+from benchctl.numerics.threads import map_blocks, slices
 from benchctl.report.declared import Columns
 from benchctl.report.folder.lines import Fields, joined
 
@@ -92,9 +93,11 @@ def csv_blocks(frame: pd.DataFrame, columns: Columns, with_header: bool = True) 
     """Yield the header and blocks of lines, many times as fast as pandas."""
     if with_header:
         yield (",".join(map(_guarded, frame)) + "\n").encode(errors="backslashreplace")
-    for start in range(0, len(frame), _ROWS_AT_ONCE):
-        block = frame.iloc[start : start + _ROWS_AT_ONCE]
-        yield joined([_fields(block[name], columns.get(name)) for name in block])
+
+    def lines(block: pd.DataFrame) -> bytes:
+        return joined([_fields(block[name], columns.get(name)) for name in block])
+
+    yield from map_blocks(lines, (frame.iloc[rows] for rows in slices(len(frame), _ROWS_AT_ONCE)))
 
 
 def _fields(values: pd.Series, column: Column | None) -> Fields:
