@@ -52,7 +52,8 @@ def open_binary(path: Path) -> Any:
 
 def read_chunks(path: str, encoding: str | None = None) -> Iterator[bytes]:
     """Yield runs of whole lines as UTF-8, each line ending in a plain newline."""
-    for line, text in _texts(path, encoding, "surrogateescape"):
+
+    def encoded(text: str, line: int) -> bytes:
         try:
             chunk, bad = text.encode(), text.find("\0")
         except UnicodeEncodeError as error:
@@ -63,7 +64,9 @@ def read_chunks(path: str, encoding: str | None = None) -> Iterator[bytes]:
                 f"{path}:{line}: not {encoding or 'UTF-8'} text (another encoding, a workbook, or "
                 "compressed without its extension?); name the --encoding, such as cp1252 or utf-16"
             )
-        yield chunk
+        return chunk
+
+    return _chunks(path, encoding, "surrogateescape", encoded)
 
 
 def read_number_chunks(path: str, encoding: str | None = None) -> Iterator[bytes]:
@@ -71,10 +74,13 @@ def read_number_chunks(path: str, encoding: str | None = None) -> Iterator[bytes
 
     Undecodable bytes are harmless in a comment, and the parser refuses them anywhere else.
     """
-    for line, text in _texts(path, encoding, "replace"):
+
+    def encoded(text: str, line: int) -> bytes:
         if "#" in text and _ERROR_CELL.search(text):
             _refuse_error_cells(text, path, line)
-        yield without_lookalikes(text).encode()
+        return without_lookalikes(text).encode()
+
+    return _chunks(path, encoding, "replace", encoded)
 
 
 def without_lookalikes(text: str) -> str:
@@ -104,8 +110,10 @@ def read_errors(path: str) -> Iterator[None]:
         ) from None
 
 
-def _texts(path: str, encoding: str | None, errors: str) -> Iterator[tuple[int, str]]:
-    """Yield runs of whole lines, each with the number of its first."""
+def _chunks(
+    path: str, encoding: str | None, errors: str, encoded: Callable[[str, int], bytes]
+) -> Iterator[bytes]:
+    """Yield what `encoded` makes of each run of whole lines, given the number of its first."""
     note_file(path)
     opener, n_characters, line = OPENERS.get(Path(path).suffix.lower()), 0, 1
     with (
@@ -130,8 +138,8 @@ def _texts(path: str, encoding: str | None, errors: str) -> Iterator[tuple[int, 
                     f"{path}: unpacks to over {format_size(limit)}, more than {MAX_RATIO} times "
                     "its size; if that is right, unpack it and give the plain file"
                 )
-            yield line, text
-            line += count_of("\n", text.encode(errors="replace"))
+            yield (chunk := encoded(text, line))
+            line += count_of("\n", chunk)
 
 
 def count_of(character: str, chunk: bytes) -> int:

@@ -59,7 +59,8 @@ def row_is_binary(X: Matrix) -> Array:
 
         def of_rows(rows: slice) -> Array:
             is_binary = _are_bits(X[rows, :2])  # which rules out most rows of numbers
-            return _are_bits(X[rows]) if is_binary.any() else is_binary
+            is_binary[is_binary] = _are_bits(X[rows][is_binary])
+            return is_binary
 
         return np.concatenate(map_rows(of_rows, *X.shape))
     return ~_by_row(np.logical_or, X.data != 1, X.indptr)
