@@ -1,12 +1,15 @@
 """Define `benchctl predict`, and what the other commands on a saved model share with it."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from benchctl.base.errors import printable
+from benchctl.base.memory import usable_cores
 from benchctl.cli import flags
 from benchctl.cli.ending import ending
 from benchctl.cli.report import Debug, Where, text_option
@@ -53,16 +56,16 @@ def predict(
         path, target = located(data), Path(out) if out else None
         if target:
             check_target(target, _HEADER, "earlier predictions", overwrite, path)
-        model = opened(folder, choice(method, where, repeat, trust, parsed))
-        blocks = Predictions(model, path)
         columns = {column.name: column for column in PREDICTIONS}
-        texts = (
-            text
-            for number, block in enumerate(blocks)
-            for text in csv_blocks(frame_of(block), columns, with_header=number == 0)
-        )
-        write_file(texts, target)
-        say(*blocks.metric_lines())
+        with opened(folder, choice(method, where, repeat, trust, parsed)) as model:
+            blocks = Predictions(model, path)
+            texts = (
+                text
+                for number, block in enumerate(blocks)
+                for text in csv_blocks(frame_of(block), columns, with_header=number == 0)
+            )
+            write_file(texts, target)
+            say(*blocks.metric_lines())
 
 
 flags.with_flags(predict, READING)
@@ -83,13 +86,17 @@ def choice(
     return wanted | flags.given_values(READING, parsed) | {"trust": trust}
 
 
-def opened(folder: str, wanted: dict[str, Any]) -> "LoadedModel":
+@contextmanager
+def opened(folder: str, wanted: dict[str, Any]) -> Iterator["LoadedModel"]:
+    """Load the model, and let it score rows on all cores."""
+    from benchctl.numerics.threads import own_threads
     from benchctl.runs.ship.loaded import load_model
 
     model = load_model(folder, **wanted)
     kind = "" if model.is_measured else " (the unmeasured refit on all rows)"
     say(f"model: {model.trial['name']}{kind}")
-    return model
+    with own_threads(usable_cores()):
+        yield model
 
 
 def say(*lines: str) -> None:

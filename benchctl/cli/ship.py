@@ -95,10 +95,9 @@ def evaluate(
     **parsed: Any,
 ) -> None:
     """Measure a saved model on later rows, and list the columns that have moved."""
-    with ending(debug):
+    with ending(debug), opened(folder, choice(method, where, repeat, trust, parsed)) as model:
         from benchctl.runs.ship.files import write_table
 
-        model = opened(folder, choice(method, where, repeat, trust, parsed))
         found = model.evaluate(
             located(data), fail or (), out, group_column=group_column, overwrite=overwrite
         )
@@ -131,8 +130,7 @@ def threshold(
     **parsed: Any,
 ) -> None:
     """Keep a model's scores, and set its threshold by the umbrella on DATA's negatives."""
-    with ending(debug):
-        model = opened(folder, choice(method, where, repeat, trust, parsed))
+    with ending(debug), opened(folder, choice(method, where, repeat, trust, parsed)) as model:
         more: Any = {"group_column": group_column, "drop_seen": drop_seen, "assume_new": assume_new}
         say(*_about_new_model(model.threshold(located(data), tau, out, delta, **more), out))
 
@@ -156,10 +154,9 @@ def explain(
     **parsed: Any,
 ) -> None:
     """Find how much worse a saved model gets when each column is shuffled."""
-    with ending(debug):
+    with ending(debug), opened(folder, choice(method, where, repeat, trust, parsed)) as model:
         from benchctl.runs.ship.files import write_table
 
-        model = opened(folder, choice(method, where, repeat, trust, parsed))
         more: Any = {"metric": metric, "rows": rows, "group_column": group_column}
         found = model.explain(located(data), out, overwrite=overwrite, **more)
         say(f"importance: the worsening of {found.metric}", *found.notes)
@@ -184,8 +181,7 @@ def export(
     **parsed: Any,
 ) -> None:
     """Write a saved model for onnxruntime, or for LIBSVM's svm-predict."""
-    with ending(debug):
-        model = opened(folder, choice(method, where, repeat, trust, parsed))
+    with ending(debug), opened(folder, choice(method, where, repeat, trust, parsed)) as model:
         notes = model.export(out, format, check=check and located(check), overwrite=overwrite)
         say(f"wrote {out}", *notes)
 

@@ -60,7 +60,7 @@ def explain(
     before, rows = metric.evidence_of([scored]), []
     for name, columns in places.items():
         shuffles = islice(_shuffles(X, columns), None if metric.per_row else _MOST_RESAMPLED)
-        after = [replace(scored, scores=saved._model.scores(Z)) for Z in shuffles]
+        after = [replace(scored, scores=_rescored(saved, X, scored.scores, Z)) for Z in shuffles]
         rows.append((name, *_worsening(metric, before, after)))
     table = pd.DataFrame(rows, columns=COLUMNS)
     table = table.sort_values("importance", ascending=False, kind="stable", ignore_index=True)
@@ -104,6 +104,17 @@ def _shuffles(X: Matrix, columns: list[int]) -> Iterator[Matrix]:
             yield (X - moved + moved[order]).sorted_indices()
         else:
             yield np.where(is_moved, X[order], X)
+
+
+def _rescored(saved: SavedModel, X: Matrix, scores: Array, shuffled: Matrix) -> Array:
+    """Score the shuffled rows. A rare value's column changes few, and the rest keep their score."""
+    changed = np.flatnonzero((shuffled != X).sum(axis=1))
+    if 2 * len(changed) > len(scores):
+        return saved._model.scores(shuffled)
+    scores = scores.copy()
+    if len(changed):
+        scores[changed] = saved._model.scores(shuffled[changed])
+    return scores
 
 
 def _worsening(metric: Metric, before: RowEvidence, shuffles: list[Scored]) -> Array:

@@ -281,6 +281,24 @@ def test_the_weights_give_the_score_from_the_users_own_values(scale):
     np.testing.assert_allclose(scores, model.decision_function(rows), atol=1e-9)
 
 
+@pytest.mark.parametrize("share", [0.1, 0.7])  # sparse rows, of which few change; and dense ones
+def test_importance_is_the_expected_loss_with_another_rows_value(share):
+    rng = np.random.default_rng(0)
+    X = (rng.random((2000, 4)) < share).astype(float)
+    y = X @ [4, -3, 2, 0] + rng.logistic(size=2000) > 3 * share
+    run_klr((X[:1000], y[:1000]), split="rows", save=True, **LOGISTIC)
+    model, X, y = load_model("run"), X[1000:], y[1000:]
+
+    def loss(column, value):
+        return metrics.log_loss(y, model.predict_proba(np.where(np.arange(4) == column, value, X)))
+
+    expected = [
+        p * loss(at, 1) + (1 - p) * loss(at, 0) - loss(-1, 0) for at, p in enumerate(X.mean(0))
+    ]
+    found = model.explain((X, y)).importance.sort_values("column").importance
+    np.testing.assert_allclose(found, expected, rtol=0.15, atol=0.002)
+
+
 @slow
 def test_explain_writes_its_files_in_the_place_of_its_own_only(model):
     for _ in range(2):
