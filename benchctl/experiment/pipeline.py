@@ -1,9 +1,6 @@
 """Take planned trials through the cache and the schedule, and return what they found."""
 
-import math
-import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import fields, replace
 from functools import partial
 from typing import Any
@@ -19,6 +16,7 @@ from benchctl.data.split import Split
 from benchctl.data.splitter import CopySplitter, GroupSplitter, TimeSplitter
 from benchctl.experiment import judge
 from benchctl.experiment.family import AnyFamily
+from benchctl.experiment.progress import progress
 from benchctl.experiment.schedule import Schedule, TrialState
 from benchctl.experiment.trial import (
     Done,
@@ -87,7 +85,7 @@ def run_trials(
         else:
             steps = _judged(family, trial)
             states.append(TrialState(trial.split.plan, steps, partial(keep, place, key)))
-    with _progress(family.name, len(states), options.quiet) as report:
+    with progress(family.name, len(states), options.quiet) as report:
         schedule.run(states, report)
     return _with_preparations(trials, outcomes, schedule) if options.save else outcomes
 
@@ -199,26 +197,3 @@ def _with_preparations(
             found = replace(found, model=model)
         completed.append(found)
     return completed
-
-
-@contextmanager
-def _progress(name: str, n_trials: int, quiet: bool) -> Iterator[Callable[[float], None]]:
-    if quiet or not n_trials or not (sys.stderr and sys.stderr.isatty()):
-        yield lambda done: None
-        return
-    from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
-
-    with Progress(
-        *Progress.get_default_columns(),
-        "left,",
-        TimeElapsedColumn(),
-        "spent,",
-        MofNCompleteColumn(),
-        console=Console(stderr=True),
-        transient=True,
-        refresh_per_second=2,
-        speed_estimate_period=math.inf,
-    ) as bar:
-        task = bar.add_task(name, total=n_trials)
-        yield lambda done: bar.update(task, completed=done)

@@ -1,0 +1,36 @@
+import io
+import queue
+
+import pytest
+
+from benchctl.experiment import progress
+
+
+class Log(io.TextIOBase):
+    def __init__(self):
+        self.texts = queue.SimpleQueue()
+
+    def write(self, text):
+        self.texts.put(text)
+
+    def wait_for(self, words):
+        return next(text for _ in range(5000) if words in (text := self.texts.get(timeout=30)))
+
+
+@pytest.fixture(autouse=True)
+def short_minutes(monkeypatch):
+    monkeypatch.setattr(progress, "_SECONDS_BETWEEN_LINES", 0.01)
+
+
+def test_a_log_gets_lines_even_while_no_job_ends(monkeypatch):
+    monkeypatch.setattr("sys.stderr", log := Log())
+    with progress.progress("klr", 8, quiet=False) as report:
+        assert log.wait_for("klr") == "klr: 0% of 8 trials after 0 min"
+        report(2.0)
+        assert log.wait_for("25%").endswith("; 1 min left at this pace")
+
+
+def test_quiet_writes_none(monkeypatch):
+    monkeypatch.setattr("sys.stderr", log := Log())
+    with progress.progress("klr", 8, quiet=True), pytest.raises(queue.Empty):
+        log.texts.get(timeout=0.1)
