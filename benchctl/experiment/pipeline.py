@@ -77,16 +77,17 @@ def run_trials(
             cache.put(key, done)
         take(place, done, state.is_cached)
 
-    states = []
+    names: dict[TrialState, str] = {}
     for place, trial in enumerate(trials):
         key = key_of(shared, trial.split.plan, trial.setting, trial.method, [*trial.method.grid])
         if not options.save and (done := cache.get_current(key)):
             take(place, done, is_cached=True)
         else:
             steps = _judged(family, trial)
-            states.append(TrialState(trial.split.plan, steps, partial(keep, place, key)))
-    with progress(family.name, len(states), options.quiet) as report:
-        schedule.run(states, report)
+            state = TrialState(trial.split.plan, steps, partial(keep, place, key))
+            names[state] = trial.method.name
+    with progress(family.name, names, options.quiet) as report:
+        schedule.run(list(names), report)
     return _with_preparations(trials, outcomes, schedule) if options.save else outcomes
 
 

@@ -4,19 +4,26 @@ import math
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import TypeAlias
+
+from benchctl.base.errors import printable
+from benchctl.experiment.schedule import TrialState
 
 _Report: TypeAlias = Callable[[float], None]  # it takes the trials done, with fractions
 
 _SECONDS_BETWEEN_LINES = 60
+_MOST_NAMED = 5
 
 
-def progress(name: str, n_trials: int, quiet: bool) -> AbstractContextManager[_Report]:
-    if quiet or not n_trials or not sys.stderr:
+def progress(
+    name: str, trials: Mapping[TrialState, str], quiet: bool
+) -> AbstractContextManager[_Report]:
+    """Follow the trials, each of which is given with its method's name."""
+    if quiet or not trials or not sys.stderr:
         return nullcontext(lambda done: None)
-    return (_bar if sys.stderr.isatty() else _lines)(name, n_trials)
+    return _bar(name, len(trials)) if sys.stderr.isatty() else _lines(name, trials)
 
 
 @contextmanager
@@ -40,20 +47,28 @@ def _bar(name: str, n_trials: int) -> Iterator[_Report]:
 
 
 @contextmanager
-def _lines(name: str, n_trials: int) -> Iterator[_Report]:
+def _lines(name: str, trials: Mapping[TrialState, str]) -> Iterator[_Report]:
     """Write from a thread, since one fit can be silent for longer than a CI job may be."""
-    start, reported, has_ended = time.monotonic(), [0.0], threading.Event()
+    start, has_ended = time.monotonic(), threading.Event()
 
     def write() -> None:
         while not has_ended.wait(_SECONDS_BETWEEN_LINES):
-            spent, share = (time.monotonic() - start) / 60, reported[-1] / n_trials
-            line = f"{name}: {int(100 * share)}% of {n_trials:,} trials after {spent:.0f} min"
-            if share:
-                line += f"; {math.ceil(spent / share - spent):,} min left at this pace"
-            print(line, file=sys.stderr, flush=True)
+            minutes = (time.monotonic() - start) / 60
+            print(f"{name}: {_status(trials, minutes)}", file=sys.stderr, flush=True)
 
     threading.Thread(target=write, daemon=True).start()
     try:
-        yield reported.append
+        yield lambda done: None
     finally:
         has_ended.set()
+
+
+def _status(trials: Mapping[TrialState, str], minutes: float) -> str:
+    waiting = [method for state, method in trials.items() if not state.has_ended]
+    n_done, methods = len(trials) - len(waiting), list(dict.fromkeys(waiting))
+    line = f"{n_done:,} of {len(trials):,} trials done after {minutes:.0f} min"
+    if n_done:
+        line += f", which at this pace leaves {math.ceil(minutes * len(waiting) / n_done):,} min"
+    if 0 < len(methods) <= _MOST_NAMED:
+        line += f"; waiting for {printable(', '.join(methods))}"
+    return line

@@ -4,6 +4,7 @@ import queue
 import pytest
 
 from benchctl.experiment import progress
+from benchctl.experiment.schedule import TrialState
 
 
 class Log(io.TextIOBase):
@@ -24,13 +25,17 @@ def short_minutes(monkeypatch):
 
 def test_a_log_gets_lines_even_while_no_job_ends(monkeypatch):
     monkeypatch.setattr("sys.stderr", log := Log())
-    with progress.progress("klr", 8, quiet=False) as report:
-        assert log.wait_for("klr") == "klr: 0% of 8 trials after 0 min"
-        report(2.0)
-        assert log.wait_for("25%").endswith("; 1 min left at this pace")
+    trials = {TrialState(None, None): name for name in ("klr", "libsvm", "libsvm")}
+    with progress.progress("klr", trials, quiet=False):
+        assert log.wait_for("klr") == "klr: 0 of 3 trials done after 0 min; waiting for klr, libsvm"
+        next(iter(trials)).has_ended = True
+        assert log.wait_for("1 of 3").endswith("leaves 1 min; waiting for libsvm")
 
 
 def test_quiet_writes_none(monkeypatch):
     monkeypatch.setattr("sys.stderr", log := Log())
-    with progress.progress("klr", 8, quiet=True), pytest.raises(queue.Empty):
+    with (
+        progress.progress("klr", {TrialState(None, None): "klr"}, quiet=True),
+        pytest.raises(queue.Empty),
+    ):
         log.texts.get(timeout=0.1)
