@@ -88,7 +88,9 @@ class _Active:
         rising[self._recent], falling[self._recent] = -np.inf, np.inf
         half = (SET_SIZE - len(self._recent)) // 2
         keenest = [np.argpartition(rising, -half)[-half:], np.argpartition(falling, half)[:half]]
-        return np.unique(np.concatenate([self._recent, *keenest]))
+        is_chosen = np.zeros(len(rising), bool)
+        is_chosen[np.concatenate([self._recent, *keenest])] = True
+        return np.flatnonzero(is_chosen)
 
 
 def ascend(
