@@ -18,6 +18,7 @@ from benchctl.data.tables.csv import read_delimited
 from benchctl.data.tables.frames import read_parquet, table_of_frame
 from benchctl.data.tables.table import Table, TableColumn, listed, name_key
 from benchctl.data.tables.times import times
+from benchctl.data.tables.totals import refuse_totals
 from benchctl.data.text import is_parquet
 from benchctl.model.form import Header
 from benchctl.numerics.threads import map_blocks
@@ -56,6 +57,8 @@ def load_tables(name: str, source: Source, reading: Reading) -> Loaded:
         as_trained.conclude(reading)
         tables.append(test)
         parts.append(features.part_of(test, header, columns, y, positions))
+    for part in parts:
+        refuse_totals(part, header.numeric, reading)
     left_out = [n for n in train.columns if n in taken and n != header.label]
     return Loaded(
         parts=features.on_common_footing(parts),
