@@ -48,8 +48,9 @@ def predict(
 ) -> None:
     """Score new rows with a saved model, and write them as CSV."""
     with ending(debug):
+        from benchctl.data.tables.columns import frame_of
         from benchctl.metrics.columns import PREDICTIONS
-        from benchctl.report.folder.csvfile import csv_blocks, frame_of
+        from benchctl.report.folder.csvfile import csv_blocks
         from benchctl.runs.ship.files import check_target, write_file
         from benchctl.saved.stream import Predictions
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from benchctl.data.tables.columns import frame_of
 from benchctl.experiment.family import AnyFamily
 from benchctl.experiment.trial import Trial, TrialResult
 from benchctl.metrics.columns import PREDICTIONS, Column
@@ -115,9 +116,7 @@ def stacked(
         for name in names
         if name not in known
     }
-    # Without a type, pandas would convert each cell of text, which `typed` does faster.
-    series = {name: pd.Series(each, dtype=each.dtype, copy=False) for name, each in columns.items()}
-    return frame.assign(**series)[names]
+    return frame.assign(**frame_of(columns))[names]
 
 
 def curves_table(

@@ -103,6 +103,12 @@ def factorized(column: pd.Series) -> tuple[Array, Any]:
     return codes.take(copies), distinct
 
 
+def frame_of(arrays: dict[str, Array]) -> pd.DataFrame:
+    """Wrap the arrays as they are. Without a type, pandas would convert each cell of text."""
+    columns = {name: pd.Series(each, dtype=each.dtype, copy=False) for name, each in arrays.items()}
+    return pd.DataFrame(columns, copy=False)
+
+
 def _text(value: object) -> str:
     if isinstance(value, float) and value.is_integer():
         return str(int(value))

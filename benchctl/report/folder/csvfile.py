@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from benchctl.base.arrays import Array
 from benchctl.data.part import Reading
 from benchctl.data.tables.columns import Place, Words, factorized
 from benchctl.data.tables.csv import read_delimited
@@ -72,12 +71,6 @@ def _is_plain_number(text: str) -> bool:
     if not _NUMBER.fullmatch(text) or abs(number := float(text)) >= 2**53:
         return False
     return text in (repr(number), _label_text(number))
-
-
-def frame_of(arrays: dict[str, Array]) -> pd.DataFrame:
-    """Wrap columns that are only to be written, without converting their text."""
-    columns = {name: pd.Series(each, dtype=each.dtype, copy=False) for name, each in arrays.items()}
-    return pd.DataFrame(columns, copy=False)
 
 
 def write_csv(frame: pd.DataFrame, path: Path, columns: Columns) -> None:
