@@ -11,7 +11,7 @@ from scipy import sparse
 from benchctl.base.arrays import Array, Matrix
 from benchctl.base.errors import InputError
 from benchctl.base.memory import return_freed_memory
-from benchctl.data.labels import choose_classes, coded, distinct
+from benchctl.data.labels import choose_classes, coded
 from benchctl.data.libsvm.index_base import column_usage
 from benchctl.data.libsvm.precomputed import refuse_precomputed_kernel
 from benchctl.data.part import LABEL, Label, Loaded, Part, Reading, Source
@@ -170,7 +170,7 @@ def _form(loaded: Loaded, width: int, in_use: Array | None, has_classes: bool) -
         in_use=in_use,
         index_base=train.index_base,
         header=loaded.header,
-        labels=distinct(train.y) if has_classes else None,
+        labels=train.labels if has_classes else None,
         ignored=loaded.ignored,
         id_column=loaded.id_column,
         usage=usage,
@@ -212,7 +212,7 @@ def _plain(X: Matrix, train: Part) -> tuple[Raw, Array | None, dict[str, Any]]:
         "n_indicators": 0,
         "row_nnz": row_nnz,
         "is_dense": is_dense,
-        "copies": matrices.copy_codes(matrices.row_hashes(X)),
+        "copies": matrices.copies_among(X),
     }
     return matrices.dense(X) if is_dense else sparse.csr_matrix(X), in_use, facts
 
@@ -224,7 +224,6 @@ def _encodable(cells: Cells, train: Part) -> tuple[Raw, None, dict[str, Any]]:
     n_indicators = n_gapped + sum(map(len, cells.categories))
     n_train_features = n_numeric + len(train.X.gapped)
     n_train_features += sum(np.count_nonzero(np.bincount(codes)) for codes in train.X.codes.T)
-    hashes = matrices.row_hashes(cells.numbers) + matrices.row_hashes(cells.codes, n_numeric)
     facts = {
         "n_features": n_numeric + n_indicators,
         "n_train_features": int(n_train_features),
@@ -232,7 +231,7 @@ def _encodable(cells: Cells, train: Part) -> tuple[Raw, None, dict[str, Any]]:
         "n_indicators": n_indicators,
         "row_nnz": np.full(n_rows, n_numeric + n_gapped + n_text, np.int32),
         "is_dense": bool(n_numeric + n_text > DENSE_ABOVE * n_train_features),
-        "copies": matrices.copy_codes(hashes),
+        "copies": matrices.copies_among(cells.numbers, cells.codes),
     }
     return cells, None, facts
 

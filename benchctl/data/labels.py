@@ -19,11 +19,6 @@ def label_text(label: Label) -> str:
     return printable(label) if isinstance(label, str) else f"{label:.15g}"
 
 
-def distinct(y: Array) -> list[Label]:
-    """List the labels in order."""
-    return sorted(set(y)) if y.dtype == object else np.unique(y).tolist()
-
-
 def _listed(labels: list[Label]) -> str:
     shown = [label_text(label)[:40] for label in labels[:6]]
     return ", ".join([*shown, "..."] if labels[6:] else shown)
@@ -35,7 +30,7 @@ def choose_classes(
     """Return the negative and the positive class, or more in order, or none for real targets."""
     is_kept = reading.keeps(column)  # the user vouches for the labels as they are
     train = parts[0]
-    labels = distinct(train.y)
+    labels = train.labels
     if len(labels) == 1:
         raise InputError(
             f"{train.path}: only one class in the training data (every label is "

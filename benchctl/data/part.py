@@ -3,7 +3,10 @@
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
 from typing import Any, TypeAlias
+
+import numpy as np
 
 from benchctl.base.arrays import Array, Matrix
 from benchctl.base.memory import default_budget, usable_cores
@@ -75,6 +78,11 @@ class Part:
     groups: Array | None = None
     ids: Array | None = None
     positions: Array | None = None  # of the rows in their file, if some were dropped
+
+    @cached_property
+    def labels(self) -> list[Label]:
+        """The distinct labels, in order."""
+        return sorted(set(self.y)) if self.y.dtype == object else np.unique(self.y).tolist()
 
     def where(self, row: int) -> str:
         """Name the row's place for a message."""

@@ -144,7 +144,8 @@ def _chunks(
 
 def count_of(character: str, chunk: bytes) -> int:
     """Count an ASCII character, five times as fast as `bytes.count` and beside other threads."""
-    return int(np.count_nonzero(np.frombuffer(chunk, np.uint8) == ord(character)))
+    text, starts = np.frombuffer(chunk, np.uint8), range(0, len(chunk), _CHUNK)
+    return sum(int(np.count_nonzero(text[at : at + _CHUNK] == ord(character))) for at in starts)
 
 
 def _refuse_error_cells(text: str, path: str, first_line: int) -> None:

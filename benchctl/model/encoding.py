@@ -48,6 +48,12 @@ class Encoding:
     def width(self) -> int:
         return len(self.fill) + len(self.gapped) + sum(map(len, self.categories))
 
+    def fill_gaps(self, numbers: Array) -> Array:
+        """Fill in the gaps of these rows, and mark where they were."""
+        gaps = np.flatnonzero(is_gap := np.isnan(numbers))
+        numbers.ravel()[gaps] = self.fill[gaps % max(len(self.fill), 1)]
+        return is_gap
+
     def encoder(self, cells: Cells) -> Callable[[Array], tuple[Array, Array]]:
         """Return what encodes some rows of these cells.
 
@@ -65,12 +71,10 @@ class Encoding:
         def encode(rows: Array) -> tuple[Array, Array]:
             numbers, codes = cells.numbers.take(rows, axis=0), cells.codes.take(rows, axis=0)
             ones = np.empty((n_gapped + len(columns), len(rows)), np.int32)
-            is_gap = np.isnan(numbers)
+            is_gap = self.fill_gaps(numbers)
             ones[:n_gapped] = np.where(is_gap.T[self.gapped], marks[:, None], -1)
             for own, written, into in zip(columns, codes.T, ones[n_gapped:]):
                 into[:] = own.take(written)
-            gaps = np.flatnonzero(is_gap)
-            numbers.ravel()[gaps] = self.fill[gaps % max(n_numeric, 1)]
             return numbers, ones.T
 
         return encode

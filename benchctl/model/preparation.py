@@ -39,8 +39,10 @@ class Preparation:
             width = encoding.width if densifies else len(encoding.fill)
 
             def block(rows: slice) -> Matrix:
-                numbers, ones = encode(train_rows[rows])
-                return joined_dense(numbers, ones, width) if densifies else numbers
+                if densifies:
+                    return joined_dense(*encode(train_rows[rows]), width)
+                encoding.fill_gaps(numbers := raw.numbers.take(train_rows[rows], axis=0))
+                return numbers
 
         else:
             encoding = Encoding.of_numbers(X := raw[train_rows])
@@ -87,7 +89,7 @@ class Preparation:
         def fill(block: slice) -> None:
             numbers, ones = encode(rows[block])
             data[block, :n_numeric], data[block, n_numeric:] = self.scaling(numbers), ones >= 0
-            indices[block, :n_numeric] = np.arange(n_numeric)
+            indices[block, :n_numeric] = np.arange(n_numeric, dtype=np.int32)
             indices[block, n_numeric:] = np.maximum(ones, 0)
 
         map_rows(fill, *shape)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from benchctl.base.arrays import Array, Matrix
-from benchctl.numerics.matrices import dense
+from benchctl.numerics.matrices import column_extremes, dense
 
 DENSIFYING = ("standard", "minmax")
 
@@ -27,7 +27,7 @@ class Spread:
     @classmethod
     def of(cls, X: Matrix, kind: str) -> "Spread":
         """Measure a block. The moments, for `standard`, come from the corrected two-pass sum."""
-        low, high = (dense(extreme).ravel() for extreme in (X.min(axis=0), X.max(axis=0)))
+        low, high = column_extremes(X)
         if kind != "standard":
             return cls(X.shape[0], low, high, None)
         size = _power_of_two(np.maximum(high, -low))

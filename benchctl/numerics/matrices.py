@@ -14,6 +14,7 @@ R = TypeVar("R")
 MAX_DENSE_WIDTH = 1000  # wider sparse rows are never made dense unasked
 _BLOCK_VALUES = 2**16  # what stays in the processor's cache
 _THREAD_VALUES = 2**18  # what also repays handing it to a thread
+_FOLD, _TELLING_COLUMNS = 32, 6
 _ODD = np.uint64(0x9E3779B97F4A7C15)  # 2^64 over the golden ratio
 
 
@@ -45,6 +46,17 @@ def magnitude(values: Array) -> float:
     return max(map_rows(of_rows, len(values), values[:1].size), default=0.0)
 
 
+def column_extremes(X: Matrix) -> tuple[Array, Array]:
+    """Find each column's least and largest value."""
+    if not sparse.issparse(X) and X.size and len(X) > _FOLD:
+        # NumPy pays for each row that it reduces, so the rows are first laid side by side.
+        n_folded = len(X) // _FOLD * _FOLD
+        wide = X[:n_folded].reshape(-1, _FOLD * X.shape[1])
+        ends = (each.reshape(_FOLD, -1) for each in (wide.min(axis=0), wide.max(axis=0)))
+        X = np.vstack([*ends, X[n_folded:]])
+    return dense(X.min(axis=0)).ravel(), dense(X.max(axis=0)).ravel()
+
+
 def row_nnz(X: Matrix) -> Array:
     return np.diff(X.indptr) if sparse.issparse(X) else np.count_nonzero(X, axis=1)
 
@@ -58,7 +70,7 @@ def row_is_binary(X: Matrix) -> Array:
     if not sparse.issparse(X):
 
         def of_rows(rows: slice) -> Array:
-            is_binary = _are_bits(X[rows, :2])  # which rules out most rows of numbers
+            is_binary = _are_bits(X[rows, :1])  # which rules out most rows of numbers
             is_binary[is_binary] = _are_bits(X[rows][is_binary])
             return is_binary
 
@@ -142,6 +154,23 @@ def codes_by_appearance(values: Array) -> Array:
 def copy_codes(hashes: Array) -> Array | None:
     """Give rows with equal hashes one code, or return None if all differ."""
     return None if np.diff(np.sort(hashes)).all() else codes_by_appearance(hashes)
+
+
+def copies_among(*blocks: Matrix) -> Array | None:
+    """Find the `copy_codes` of rows whose columns stand in these blocks.
+
+    A row's hash is a sum over its columns, and the first few often show that all rows differ.
+    """
+    first, *others = blocks
+    if not sparse.issparse(first):
+        first, others = first[:, :_TELLING_COLUMNS], [first[:, _TELLING_COLUMNS:], *others]
+    hashes, start = row_hashes(first), first.shape[1]
+    if others and np.diff(np.sort(hashes)).all():
+        return None
+    for block in others:
+        hashes += row_hashes(block, start)
+        start += block.shape[1]
+    return copy_codes(hashes)
 
 
 def take_columns(X: Matrix, columns: Array) -> Matrix:

@@ -62,7 +62,9 @@ class Words:
         )
 
     @classmethod
-    def joined(cls, pieces: Sequence["Words"]) -> Self:
+    def joined(cls, pieces: Sequence[Self]) -> Self:
+        if len(pieces) == 1:
+            return pieces[0]
         merged, values = pd.factorize(np.array([v for each in pieces for v in each.values], object))
         own = np.split(merged.astype(np.int32), np.cumsum([len(each.values) for each in pieces]))
         codes = [places.take(each.codes) for places, each in zip(own, pieces)]
@@ -70,10 +72,13 @@ class Words:
 
     def mapped(self, function: Callable[[str], str]) -> Self:
         """Respell every value. Those that become equal get one code."""
-        merged, values = pd.factorize(np.array([*map(function, self.values)], object))
+        places: dict[str, int] = {}
+        merged = [places.setdefault(value, len(places)) for value in map(function, self.values)]
+        if (values := list(places)) == self.values:
+            return self  # with its counts
         is_merged = len(values) < len(merged)
-        codes = merged.astype(np.int32).take(self.codes) if is_merged else self.codes
-        return replace(self, codes=codes, values=values.tolist())
+        codes = np.array(merged, np.int32).take(self.codes) if is_merged else self.codes
+        return replace(self, codes=codes, values=values)
 
     def __getitem__(self, rows: Array) -> Self:
         return replace(self, codes=self.codes[rows])

@@ -132,7 +132,7 @@ class _File:
         yield from filter(None, [b"".join(held)])
 
     def _parsed(self, block: bytes) -> _Block:
-        layout, text = self._layout, np.frombuffer(block, np.uint8)
+        layout = self._layout
         numeric = [at for at, is_numeric in enumerate(layout.is_numeric) if is_numeric]
         try:
             frame = pd.read_csv(
@@ -152,15 +152,11 @@ class _File:
             )
         except pd.errors.EmptyDataError:
             frame = pd.DataFrame(np.nan, range(block.count(b"\n")), range(len(layout.names)))
-        separates = text == ord(layout.separator)
-        if b'"' in block:
-            separates &= ~np.logical_xor.accumulate(text == ord('"'))
-        counts = (count_of("\n", block), int(np.count_nonzero(separates)))
         pieces = [
             column.to_numpy() if is_numeric and column.dtype.kind in "iuf" else Words.of(column)
             for (_, column), is_numeric in zip(frame.items(), layout.is_numeric)
         ]
-        return pieces, len(frame), counts == (len(frame), len(frame) * (len(layout.names) - 1))
+        return pieces, len(frame), _is_regular(block, layout, len(frame))
 
     def records(self) -> Iterator[Record]:
         """Read the file again, slowly, and yield each record with its first line."""
@@ -175,6 +171,16 @@ class _File:
         for line, row in self.records():
             if any(row) and (fault := _fault(row, self._layout)):
                 raise InputError(f"{self._path}:{line}: {fault}")
+
+
+def _is_regular(block: bytes, layout: Layout, n_rows: int) -> bool:
+    """Tell whether the block has just the lines and the separators of so many whole rows."""
+    n_separators = n_rows * (len(layout.names) - 1)
+    if b'"' not in block:
+        return count_of(layout.separator, block) == n_separators
+    text = np.frombuffer(block, np.uint8)
+    separates = (text == ord(layout.separator)) & ~np.logical_xor.accumulate(text == ord('"'))
+    return count_of("\n", block) == n_rows and int(np.count_nonzero(separates)) == n_separators
 
 
 def _fault(row: list[str], layout: Layout) -> str | None:
@@ -207,11 +213,13 @@ def _joined(pieces: list[Any], place: Place | None) -> TableColumn:
     """Join a column's pieces. `place` is given for a column that began with numbers."""
     if place is None:
         return Words.joined(pieces)
-    values, start = [np.empty(0)], 0
+    values, start = [], 0
     for piece in pieces:
         if isinstance(piece, Words):
             where = partial(lambda first, row: place.where(first + row), start)
             piece = numbers(piece.mapped(str.strip), replace(place, where=where))
         values.append(piece)
         start += len(piece)
-    return np.concatenate(values, dtype=float)
+    if len(values) == 1:
+        return np.asarray(values[0], float)
+    return np.concatenate([np.empty(0), *values], dtype=float)

@@ -116,9 +116,16 @@ def _recoded(
     n_rows: int, columns: list[tuple[Array, list[str]]], categories: list[list[str]]
 ) -> Array:
     recoded = np.empty((n_rows, len(columns)), np.int32)
-    for at, ((codes, values), every) in enumerate(zip(columns, categories)):
+    places = []
+    for (_, values), every in zip(columns, categories):
         place_of = {category: place for place, category in enumerate(every)}
-        recoded[:, at] = np.array([place_of.get(v, -1) for v in values], np.int32).take(codes)
+        places.append(np.array([place_of.get(value, -1) for value in values], np.int32))
+
+    def fill(rows: slice) -> None:
+        for at, ((codes, _), own) in enumerate(zip(columns, places)):
+            recoded[rows, at] = own.take(codes[rows])
+
+    map_rows(fill, *recoded.shape)
     return recoded
 
 
