@@ -1,5 +1,6 @@
 """`make bench`: measure the named parts, or all, and write them into docs/speed.md."""
 
+import compileall
 import os
 import re
 import sys
@@ -48,6 +49,8 @@ def main(names):
         sys.exit(f"no such part: {', '.join(unknown)}; choose from {', '.join(PARTS)}")
     for library in ("OMP", "OPENBLAS", "MKL"):
         os.environ[f"{library}_NUM_THREADS"] = "1"
+    # As installing does. Under PYTHONDONTWRITEBYTECODE, every command would compile the source.
+    compileall.compile_dir(ROOT / "benchctl", quiet=1)
     from benchmarks.speed.measure import machine
 
     for name in names:
