@@ -1,14 +1,15 @@
 """Summarise the columns of a model's training rows, to tell later whether they have moved."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
 from scipy.special import chdtri
 
 from benchctl.base.arrays import Array, Matrix
-from benchctl.numerics.matrices import dense, take_columns
+from benchctl.numerics.matrices import take_columns
 
 MAX_COLUMNS, MAX_ROWS = 1000, 100_000
 LEVELS = np.array([0, 2, 5, *range(10, 100, 10), 95, 98, 100]) / 100
@@ -30,12 +31,13 @@ class Summary:
         rows = sampled_rows(X.shape[0], MAX_ROWS)
         X, groups = X[rows], None if groups is None else groups[rows]
         columns, cuts, shares, likeness = most_used(X, MAX_COLUMNS), [], [], []
+        likeness_of = _likeness_within(np.arange(len(rows)) if groups is None else groups)
         places = np.quantile(np.arange(len(rows)), LEVELS, method="inverted_cdf")
         for values in each_column(X, columns):
             ordered = np.sort(values)
             cuts.append(own := ordered[places])
             shares.append(shares_below(ordered, own))
-            likeness.append(1.0 if groups is None else _likeness(values, own, groups))
+            likeness.append(likeness_of(values, own))
         arrays = np.array(cuts), np.array(shares), np.array(likeness)
         return cls(columns, *arrays, len(rows), group_size(groups))
 
@@ -52,8 +54,10 @@ def most_used(X: Matrix, most: int) -> Array:
 
 def each_column(X: Matrix, columns: Array) -> Iterator[Array]:
     X = take_columns(X, columns)
-    X = X.tocsc() if sparse.issparse(X) else X
-    return (dense(X[:, at : at + 1]).ravel() for at in range(len(columns)))
+    if not sparse.issparse(X):
+        return iter(X.T)
+    X = X.tocsc()
+    return (np.bincount(X.indices[a:b], X.data[a:b], X.shape[0]) for a, b in pairwise(X.indptr))
 
 
 def shares_below(ordered: Array, cuts: Array) -> Array:
@@ -69,16 +73,25 @@ def group_size(groups: Array | None) -> float:
     return float(sizes @ sizes / len(groups))
 
 
-def _likeness(values: Array, cuts: Array, groups: Array) -> float:
-    """Bound the correlation between two rows of a group.
+def _likeness_within(groups: Array) -> Callable[[Array, Array], float]:
+    """Make what bounds the correlation between two rows of a group, from a column and its cuts.
 
     Groups multiply a share's variance by 1 + (size - 1) likeness (Kish's design effect).
     """
-    size, effect = group_size(groups), 0.0
-    if size == 1 or (freedom := len(groups) / size - 1) < 1:
-        return 1.0
-    for cut in np.unique(cuts)[:-1]:
-        centred = (values <= cut) - np.mean(values <= cut)
-        effect = max(effect, np.sum(np.bincount(groups, centred) ** 2) / (centred @ centred))
-    highest = effect * (freedom + 1) / chdtri(freedom, 0.95)
-    return float(np.clip((highest - 1) / (size - 1), 0, 1))
+    _, codes, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    size = group_size(groups)
+    freedom = len(groups) / size - 1
+
+    def likeness(values: Array, cuts: Array) -> float:
+        if size == 1 or freedom < 1:
+            return 1.0
+        effect = 0.0
+        for cut in np.unique(cuts)[:-1]:
+            above = codes[values > cut]
+            share = len(above) / len(codes)
+            excess = np.bincount(above, minlength=len(sizes)) - share * sizes
+            effect = max(effect, excess @ excess / (len(above) * (1 - share)))
+        highest = effect * (freedom + 1) / chdtri(freedom, 0.95)
+        return float(np.clip((highest - 1) / (size - 1), 0, 1))
+
+    return likeness
