@@ -37,7 +37,6 @@ class Dataset:
     sha256: str  # of the parsed rows, classes, groups and times, so spelling does not matter
     y: Array  # -1 and +1, 0 to k - 1 for more classes, or real targets
     classes: tuple[Label, ...]  # in that order; the negative one may be "other"
-    labels: Array  # each row's own: float64, or objects that are text
     ids: Array | None  # objects that are text
     groups: Array | None  # a code for each row
     times: Array | None  # a rank for each row; equal times have equal ranks
@@ -85,8 +84,7 @@ def _pool(name: str, loaded: Loaded, reading: Reading) -> tuple[Dataset, Raw]:
     classes = choose_classes(parts, named, reading, label_column)
     refuse_precomputed_kernel(train)
     magnitude = max(map(checked_magnitude, parts))
-    labels = np.concatenate([part.y for part in parts])
-    y = coded(labels, classes)
+    y = np.concatenate([coded(part.y, classes) for part in parts])
     times = loaded.times
     if times is None and reading.split == "time":
         times = np.arange(len(y))
@@ -108,7 +106,6 @@ def _pool(name: str, loaded: Loaded, reading: Reading) -> tuple[Dataset, Raw]:
         sha256=sha256.result(),
         y=y,
         classes=classes,
-        labels=labels,
         ids=None if train.ids is None else np.concatenate(ids),
         groups=loaded.groups,
         times=times,

@@ -148,6 +148,21 @@ def count_of(character: str, chunk: bytes) -> int:
     return sum(int(np.count_nonzero(text[at : at + _CHUNK] == ord(character))) for at in starts)
 
 
+def count_unquoted(character: str, chunk: bytes) -> int:
+    """Count an ASCII character where an even number of quotes has come before it.
+
+    Each byte is a bit, and the parity of the quotes is carried through 64 of them at once.
+    """
+    text = np.frombuffer(chunk + bytes(-len(chunk) % 64), np.uint8)
+    found, is_quoted = (
+        np.packbits(text == ord(each), bitorder="little").view("<u8") for each in (character, '"')
+    )
+    for shift in (1, 2, 4, 8, 16, 32):
+        is_quoted ^= is_quoted << shift
+    is_quoted[1:] ^= -np.bitwise_xor.accumulate(is_quoted >> 63)[:-1]
+    return int(np.bitwise_count(found & ~is_quoted).sum())
+
+
 def _refuse_error_cells(text: str, path: str, first_line: int) -> None:
     for number, line in enumerate(text.split("\n"), first_line):
         if cell := _ERROR_CELL.match(line, line.find("#")):

@@ -120,7 +120,7 @@ def _load(
 ) -> Dataset:
     source = family.places.of(source) if isinstance(source, str) else source
     dataset, raw = load_dataset(name, source, _reading(family))
-    keep(dataset, raw)
+    keep(replace(dataset, ids=None), raw)  # only the results name the rows
     if dataset.description:
         log.warning("%s: %s", name, dataset.description, extra={"is_notice": True})
     if family.options.scale == "none" and dataset.magnitude > _UNSCALED_ABOVE:

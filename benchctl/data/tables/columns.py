@@ -1,9 +1,11 @@
 """Hold one column of a table, and tell whether its text means numbers or categories."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 from typing import Any, Self
 
 import numpy as np
@@ -13,6 +15,7 @@ from benchctl.base.arrays import Array
 from benchctl.base.errors import InputError
 from benchctl.data.text import without_lookalikes
 
+MAX_CATEGORIES = 10_000
 # In a column of numbers. In any other, only an empty cell is a gap, so the country NA is not.
 GAPS = (
     "",
@@ -56,10 +59,20 @@ class Words:
     @classmethod
     def of(cls, column: pd.Series, is_categorical: bool = False) -> Self:
         codes, distinct = factorized(column)
-        texts = [*map(_text, distinct.tolist()), ""]  # a gap's code is -1
-        return cls(np.arange(len(texts), dtype=np.int32).take(codes), texts, is_categorical).mapped(
-            str
+        if pd.api.types.infer_dtype(distinct) != "string":
+            return cls._merged(codes, [*map(_text, distinct.tolist()), ""], is_categorical)
+        texts = [*map(str, np.asarray(distinct, object))]
+        texts += [] if "" in texts else [""]
+        return cls(
+            np.where(codes < 0, texts.index(""), codes).astype(np.int32), texts, is_categorical
         )
+
+    @classmethod
+    def _merged(cls, codes: Array, texts: list[str], is_categorical: bool) -> Self:
+        """Give equal texts one code. A code of -1, which pandas gives a gap, takes the last."""
+        places: dict[str, int] = {}
+        merged = np.array([places.setdefault(text, len(places)) for text in texts], np.int32)
+        return cls(merged.take(codes), list(places), is_categorical)
 
     @classmethod
     def joined(cls, pieces: Sequence[Self]) -> Self:
@@ -72,13 +85,10 @@ class Words:
 
     def mapped(self, function: Callable[[str], str]) -> Self:
         """Respell every value. Those that become equal get one code."""
-        places: dict[str, int] = {}
-        merged = [places.setdefault(value, len(places)) for value in map(function, self.values)]
-        if (values := list(places)) == self.values:
-            return self  # with its counts
-        is_merged = len(values) < len(merged)
-        codes = np.array(merged, np.int32).take(self.codes) if is_merged else self.codes
-        return replace(self, codes=codes, values=values)
+        texts = list(map(function, self.values))
+        return (
+            self if texts == self.values else self._merged(self.codes, texts, self.is_categorical)
+        )
 
     def __getitem__(self, rows: Array) -> Self:
         return replace(self, codes=self.codes[rows])
@@ -89,11 +99,14 @@ class Words:
         counts = np.bincount(self.codes, minlength=len(self.values)).tolist()
         return {value: count for value, count in zip(self.values, counts) if count}
 
+    def equals(self, text: str) -> Array:
+        return self.codes == (self.values.index(text) if text in self.values else -1)
+
     def texts(self) -> Array:
         return np.array(self.values, object)[self.codes]
 
     def marks(self, is_marked: Callable[[str], object]) -> Array:
-        return np.array([bool(is_marked(value)) for value in self.values]).take(self.codes)
+        return np.fromiter(map(is_marked, self.values), bool, len(self.values)).take(self.codes)
 
 
 def factorized(column: pd.Series) -> tuple[Array, Any]:
@@ -148,8 +161,10 @@ def holds_numbers(words: Words) -> bool:
 
     Sizes such as 2, 4 and `more`, and a few terms such as `36 months`, are categories.
     """
-    counts = words.mapped(without_lookalikes).counts
-    counts = {value: n for value, n in counts.items() if value not in GAPS}
+    counts = Counter[str]()
+    for value, n in islice(words.counts.items(), 2 * MAX_CATEGORIES):  # more are refused as text
+        if (plain := without_lookalikes(value)) not in GAPS:
+            counts[plain] += n
     if words.is_categorical or all(value.lower() in _TRUTHS for value in counts):
         return not words.is_categorical
     forms = [*PLAIN.values(), _AMOUNT, *([_MEASURE] if len(counts) > _FEW_VALUES else [])]

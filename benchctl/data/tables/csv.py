@@ -19,8 +19,8 @@ from benchctl.base.errors import InputError
 from benchctl.data.part import Reading
 from benchctl.data.tables.columns import GAPS, Place, Words, numbers
 from benchctl.data.tables.layout import Layout, Record, find_layout, records
-from benchctl.data.tables.table import IsVerbatim, Table, TableColumn, too_large
-from benchctl.data.text import count_of, read_chunks
+from benchctl.data.tables.table import Table, TableColumn, Wanted, too_large
+from benchctl.data.text import count_of, count_unquoted, read_chunks
 
 # The columns of some lines, their rows, and whether that is just their lines and separators.
 _Block: TypeAlias = tuple[list[TableColumn], int, bool]
@@ -32,16 +32,12 @@ _EXACT_FLOATS = {"float_precision": "round_trip"} if _IS_OLD_PANDAS else {}
 
 
 def read_delimited(
-    path: str,
-    wanted: list[str],
-    is_verbatim: IsVerbatim,
-    reading: Reading,
-    usual_decimal: str | None = None,
+    path: str, wanted: Wanted, reading: Reading, usual_decimal: str | None = None
 ) -> Iterator[Table]:
     """Read a file whose header should have the `wanted` names, as one table or in blocks."""
     chunks = read_chunks(path, reading.encoding)
     first = next(chunks, b"")
-    layout = find_layout(path, first.decode(), wanted, is_verbatim, reading.decimal, usual_decimal)
+    layout = find_layout(path, first.decode(), wanted, reading.decimal, usual_decimal)
     body = b"".join(first.split(b"\n", layout.n_lines)[layout.n_lines :])
     file = _File(path, reading.encoding, layout, chain([body], chunks))
     decimal = layout.decimal if layout.separator != "," or reading.decimal else None
@@ -84,8 +80,7 @@ class _File:
                         is_empty &= _is_empty(piece)
                 kept.append(n_records + np.flatnonzero(~is_empty))
                 n_records += n_rows
-                last = pieces[-1].counts if isinstance(pieces[-1], Words) else {}
-                is_doubtful |= not is_regular or names[-1] in last
+                is_doubtful |= not is_regular or _may_repeat_header(pieces, self._layout)
                 for part, piece in zip(parts, pieces):
                     part.append(piece[~is_empty] if is_empty.any() else piece)
                 n_bytes = 8 * len(names) * n_records
@@ -134,6 +129,12 @@ class _File:
     def _parsed(self, block: bytes) -> _Block:
         layout = self._layout
         numeric = [at for at, is_numeric in enumerate(layout.is_numeric) if is_numeric]
+        # One byte of a cell shows whether it is empty, and costs a tenth of a string.
+        texts = {
+            at: "S1" if is_skimmed else object
+            for at, is_skimmed in enumerate(layout.is_skimmed)
+            if not layout.is_numeric[at]
+        }
         try:
             frame = pd.read_csv(
                 io.BytesIO(block),
@@ -142,7 +143,7 @@ class _File:
                 header=None,
                 names=range(len(layout.names)),
                 index_col=False,
-                dtype={at: object for at, each in enumerate(layout.is_numeric) if not each},
+                dtype=texts,
                 keep_default_na=False,
                 na_values=dict.fromkeys(numeric, GAPS),
                 skipinitialspace=b" " in block,  # it is slower
@@ -151,11 +152,10 @@ class _File:
                 **_EXACT_FLOATS,
             )
         except pd.errors.EmptyDataError:
-            frame = pd.DataFrame(np.nan, range(block.count(b"\n")), range(len(layout.names)))
-        pieces = [
-            column.to_numpy() if is_numeric and column.dtype.kind in "iuf" else Words.of(column)
-            for (_, column), is_numeric in zip(frame.items(), layout.is_numeric)
-        ]
+            n_rows = block.count(b"\n")
+            return [Words(np.zeros(n_rows, np.int32), [""])] * len(layout.names), n_rows, False
+        columns = (column for _, column in frame.items())
+        pieces = [*map(_piece, columns, layout.is_numeric, layout.is_skimmed)]
         return pieces, len(frame), _is_regular(block, layout, len(frame))
 
     def records(self) -> Iterator[Record]:
@@ -173,14 +173,25 @@ class _File:
                 raise InputError(f"{self._path}:{line}: {fault}")
 
 
+def _piece(column: pd.Series, is_numeric: bool, is_skimmed: bool) -> TableColumn:
+    if is_skimmed:
+        return Words((column.to_numpy() != b"").astype(np.int32), ["", "..."])
+    return column.to_numpy() if is_numeric and column.dtype.kind in "iuf" else Words.of(column)
+
+
+def _may_repeat_header(pieces: list[TableColumn], layout: Layout) -> bool:
+    """Look for the name of the last column that was read among its cells."""
+    at = max((at for at, is_skimmed in enumerate(layout.is_skimmed) if not is_skimmed), default=0)
+    return isinstance(last := pieces[at], Words) and bool(last.equals(layout.names[at]).any())
+
+
 def _is_regular(block: bytes, layout: Layout, n_rows: int) -> bool:
     """Tell whether the block has just the lines and the separators of so many whole rows."""
     n_separators = n_rows * (len(layout.names) - 1)
     if b'"' not in block:
         return count_of(layout.separator, block) == n_separators
-    text = np.frombuffer(block, np.uint8)
-    separates = (text == ord(layout.separator)) & ~np.logical_xor.accumulate(text == ord('"'))
-    return count_of("\n", block) == n_rows and int(np.count_nonzero(separates)) == n_separators
+    has_its_lines = count_of("\n", block) == n_rows
+    return has_its_lines and count_unquoted(layout.separator, block) == n_separators
 
 
 def _fault(row: list[str], layout: Layout) -> str | None:
@@ -206,7 +217,7 @@ def _fault(row: list[str], layout: Layout) -> str | None:
 
 
 def _is_empty(piece: TableColumn) -> Array:
-    return piece.marks(lambda text: not text) if isinstance(piece, Words) else pd.isna(piece)
+    return piece.equals("") if isinstance(piece, Words) else pd.isna(piece)
 
 
 def _joined(pieces: list[Any], place: Place | None) -> TableColumn:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,25 +14,25 @@ from benchctl.base.errors import InputError, describe
 from benchctl.base.inputs import note_file
 from benchctl.data.part import Reading
 from benchctl.data.tables.columns import GAPS, Words
-from benchctl.data.tables.table import IsVerbatim, Table, TableColumn, check_names, too_large
+from benchctl.data.tables.table import Table, TableColumn, Wanted, check_names, too_large
 
 _FEW_CODES = 20
 _BLOCK_VALUES = 2**20
 
 
-def table_of_frame(
-    name: str, frame: pd.DataFrame, is_verbatim: IsVerbatim, first: int = 0
-) -> Table:
+def table_of_frame(name: str, frame: pd.DataFrame, wanted: Wanted, first: int = 0) -> Table:
     """Wrap a DataFrame, whose rows count from `first`.
 
     A named index counts as a column if it is asked for.
     """
-    levels = [n for n in frame.index.names if n is not None and is_verbatim(n) and n not in frame]
+    levels = [
+        n for n in frame.index.names if n is not None and wanted.is_verbatim(n) and n not in frame
+    ]
     frame = frame.reset_index(levels) if levels else frame
     names = [str(each).strip() for each in frame.columns]
     check_names(name, names)
     columns = {
-        own: partial(_converted, name, column, is_verbatim(own))
+        own: partial(_converted, name, column, wanted.is_verbatim(own))
         for own, (_, column) in zip(names, frame.items())
     }
     return Table(name, dict(columns), len(frame), lambda row: f"{name}, row {first + row + 1}")
@@ -43,7 +44,8 @@ def _converted(name: str, column: pd.Series, is_verbatim: bool) -> TableColumn:
     try:
         if column.dtype.kind == "c":
             raise TypeError("complex numbers")
-        return Words.of(column, _is_categorical(column))
+        words = Words.of(column)
+        return replace(words, is_categorical=_is_categorical(column, words))
     except (TypeError, NotImplementedError) as error:
         raise InputError(
             f"{name}: column {column.name} holds neither numbers nor text ({describe(error)}); "
@@ -51,17 +53,19 @@ def _converted(name: str, column: pd.Series, is_verbatim: bool) -> TableColumn:
         ) from None
 
 
-def _is_categorical(column: pd.Series) -> bool:
+def _is_categorical(column: pd.Series, words: Words) -> bool:
     """Tell whether it holds categories. Digits stored as text do, if few or padded with zeros."""
     if isinstance(column.dtype, pd.CategoricalDtype):
         return True
+    if not all(value.isdecimal() or value in GAPS for value in words.values):
+        return False
     values = [value for value in column.dropna().unique() if value not in GAPS]
     if not values or not all(isinstance(value, str) and value.isdecimal() for value in values):
         return False
     return len(values) <= _FEW_CODES or any(v[0] == "0" and v[1:] for v in values)
 
 
-def read_parquet(path: str, is_verbatim: IsVerbatim, reading: Reading) -> Iterator[Table]:
+def read_parquet(path: str, wanted: Wanted, reading: Reading) -> Iterator[Table]:
     """Read a Parquet file, or a folder of them, as one table or in blocks."""
     try:
         from pyarrow import dataset
@@ -72,7 +76,7 @@ def read_parquet(path: str, is_verbatim: IsVerbatim, reading: Reading) -> Iterat
     try:
         stored, first = dataset.dataset(path, partitioning="hive"), 0
         for frame in _frames(path, stored, reading):
-            yield table_of_frame(path, frame, is_verbatim, first)
+            yield table_of_frame(path, frame, wanted, first)
             first += len(frame)
     except InputError:
         raise

@@ -14,7 +14,7 @@ from typing import TypeAlias
 
 from benchctl.base.errors import InputError
 from benchctl.data.tables.columns import GAPS, PLAIN, THOUSANDS, is_plain
-from benchctl.data.tables.table import IsVerbatim, check_names, name_key
+from benchctl.data.tables.table import Wanted, check_names, name_key
 
 _SEPARATORS = ",;\t|"
 _SAMPLE_ROWS, _TITLE_LINES = 1000, 20
@@ -30,6 +30,7 @@ class Layout:
     n_lines: int  # up to and with the header
     names: list[str]  # "" where the header has none
     is_numeric: list[bool]  # as far as the first rows show
+    is_skimmed: list[bool]  # text that nobody asks for, of which only the gaps matter
 
 
 def records(lines: Iterable[str], separator: str) -> Iterator[Record]:
@@ -39,18 +40,13 @@ def records(lines: Iterable[str], separator: str) -> Iterator[Record]:
 
 
 def find_layout(
-    path: str,
-    text: str,
-    wanted: list[str],
-    is_verbatim: IsVerbatim,
-    decimal: str | None,
-    usual_decimal: str | None,
+    path: str, text: str, wanted: Wanted, decimal: str | None, usual_decimal: str | None
 ) -> Layout:
     """Find the layout whose header has most of the `wanted` names.
 
     `decimal` is the mark that the user named, and `usual_decimal` that of the training file.
     """
-    keys = set(map(name_key, wanted))
+    keys = set(map(name_key, wanted.names))
 
     def n_wanted(record: Record) -> int:
         return len(keys & set(map(name_key, record[1]))) * (len(record[1]) > 1 or len(keys) < 3)
@@ -75,14 +71,21 @@ def find_layout(
         max((len(r) for _, r in sample if not any(r[len(names) :])), default=0) - len(names)
     )
     columns = [{row[at] for _, row in sample if row[at:]} - set(GAPS) for at in range(len(names))]
-    columns = [set() if is_verbatim(name) else values for name, values in zip(names, columns)]
+    columns = [
+        set() if wanted.is_verbatim(name) else values for name, values in zip(names, columns)
+    ]
     proven = _proven_mark(columns)
     given = decimal or (
         usual_decimal if separator != "," and proven in (None, usual_decimal) else None
     )
     mark = given or proven or _likely_mark(separator, columns)
     is_numeric = [len(values) > 2 and all(map(PLAIN[mark].fullmatch, values)) for values in columns]
-    return Layout(separator, mark, bool(given), line, names, is_numeric)
+    # A column without a name is read, since it gets one unless it is empty.
+    is_skimmed = [
+        bool(name) and wanted.is_ignored(name) and not has_numbers
+        for name, has_numbers in zip(names, is_numeric)
+    ]
+    return Layout(separator, mark, bool(given), line, names, is_numeric, is_skimmed)
 
 
 def _refuse_rows_above(path: str, above: list[Record], line: int, names: list[str]) -> None:

@@ -13,10 +13,10 @@ from benchctl.base.arrays import Array
 from benchctl.base.errors import InputError, printable
 from benchctl.data.part import EVERY_COLUMN, LABEL, Label, Loaded, Part, Reading, Source, is_frame
 from benchctl.data.tables import features, labels
-from benchctl.data.tables.columns import Words, holds_numbers, is_plain, numbers
+from benchctl.data.tables.columns import MAX_CATEGORIES, Words, holds_numbers, is_plain, numbers
 from benchctl.data.tables.csv import read_delimited
 from benchctl.data.tables.frames import read_parquet, table_of_frame
-from benchctl.data.tables.table import Table, TableColumn, listed, name_key
+from benchctl.data.tables.table import Table, TableColumn, Wanted, listed
 from benchctl.data.tables.times import times
 from benchctl.data.tables.totals import refuse_totals
 from benchctl.data.text import is_parquet
@@ -26,7 +26,7 @@ from benchctl.options.fields import flag_of
 
 log = logging.getLogger(__name__)
 
-MAX_CATEGORIES, MAX_ALL_CATEGORIES = 10_000, 100_000
+MAX_ALL_CATEGORIES = 100_000
 _ROW_NAMES = "Unnamed: 0"  # as pandas calls a first column without a name
 
 
@@ -38,7 +38,8 @@ def load_tables(name: str, source: Source, reading: Reading) -> Loaded:
     reading = replace(reading, label_column=None) if is_apart else reading
     roles = _roles(reading)
     special = [column for _, column in roles]
-    [train] = _open(name, given[0][0], special, [*special, *reading.category_column], reading)
+    wanted = Wanted(special, [*special, *reading.category_column], reading.ignore_column)
+    [train] = _open(name, given[0][0], wanted, reading)
     if not is_apart and reading.label_column is None:
         names = listed(list(train.columns))
         raise InputError(f"{name}: a table; name the label with --label-column, one of {names}")
@@ -50,7 +51,7 @@ def load_tables(name: str, source: Source, reading: Reading) -> Loaded:
     header = _header(train, columns, y, reading)
     tables, parts = [train], [features.part_of(train, header, columns, y, positions)]
     for rows, apart in given[1:]:
-        [test] = _open(f"{name} (test)", rows, *_names_in(header, special), reading, header.decimal)
+        [test] = _open(f"{name} (test)", rows, _wanted(header, special), reading, header.decimal)
         test, y, positions = _labelled(test, apart, reading, parts[0].y)
         as_trained = features.AsTrained(header, *features.known(header, parts[0].X))
         columns = as_trained.columns(test)
@@ -82,7 +83,7 @@ def read_new_table(
     """
     special = [name for name in (header.label, header.id) if name]
     rows, as_trained = _as_table(source, header), features.AsTrained(header, *known)
-    for table in _open("X", rows, *_names_in(header, special), reading, header.decimal):
+    for table in _open("X", rows, _wanted(header, special), reading, header.decimal):
         y = np.zeros(table.n_rows)
         if label := table.find(header.label):
             words = table.words(label)
@@ -118,32 +119,22 @@ def _roles(reading: Reading) -> list[tuple[str, str]]:
     return [(flag_of(each), name) for each in options if (name := getattr(reading, each))]
 
 
-def _names_in(header: Header, special: list[str]) -> tuple[list[str], list[str]]:
-    """List the columns to look for, and those to keep as written."""
+def _wanted(header: Header, special: list[str]) -> Wanted:
+    """Ask a later table for the training data's columns, and for no others."""
     verbatim = [*special, *header.text]
-    return [*verbatim, *header.numeric], verbatim
+    return Wanted([*verbatim, *header.numeric], verbatim, ignored=None)
 
 
 def _open(
-    name: str,
-    source: Any,
-    wanted: list[str],
-    verbatim: list[str],
-    reading: Reading,
-    usual_decimal: str | None = None,
+    name: str, source: Any, wanted: Wanted, reading: Reading, usual_decimal: str | None = None
 ) -> Iterable[Table]:
-    keys = set(map(name_key, verbatim))
-
-    def is_verbatim(column: str) -> bool:
-        return name_key(column) in keys
-
     if is_frame(source):
-        return [table_of_frame(name, source, is_verbatim)]
+        return [table_of_frame(name, source, wanted)]
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"{name}: the training rows are a table, so give these as one too")
     if is_parquet(source):
-        return read_parquet(os.fspath(source), is_verbatim, reading)
-    return read_delimited(os.fspath(source), wanted, is_verbatim, reading, usual_decimal)
+        return read_parquet(os.fspath(source), wanted, reading)
+    return read_delimited(os.fspath(source), wanted, reading, usual_decimal)
 
 
 def _row_names(table: Table, reading: Reading) -> set[str]:
@@ -224,26 +215,25 @@ def _header(table: Table, columns: dict[str, TableColumn], y: Array, reading: Re
 def _groups(tables: list[Table], column: str | None) -> Array | None:
     if column is None:
         return None
-    texts = []
+    pieces = []
     for table in tables:
         words = table.words(own := table.require(column, "--group-column"))
         table.place(own).refuse(
             words, ("",).__contains__, "the group is missing; give one, or remove the row"
         )
-        texts.append(words.texts())
-    return pd.factorize(np.concatenate(texts))[0].astype(np.int64)
+        pieces.append(words)
+    return pd.factorize(Words.joined(pieces).codes)[0].astype(np.int64)
 
 
 def _times(tables: list[Table], reading: Reading) -> Array | None:
     """Read both files' times together, since one may show which is the day and which the month."""
     if (column := reading.time_column) is None:
         return None
-    texts = [table.words(table.require(column, "--time-column")).texts() for table in tables]
+    words = Words.joined([table.words(table.require(column, "--time-column")) for table in tables])
     n_train = tables[0].n_rows
 
     def where(row: int) -> str:
         return tables[0].where(row) if row < n_train else tables[1].where(row - n_train)
 
-    words = Words.of(pd.Series(np.concatenate(texts), dtype=object))
     moments = times(words, replace(tables[0].place(column), where=where), reading.time_format)
     return np.unique(moments, return_inverse=True)[1].astype(np.int64)

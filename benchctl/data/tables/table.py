@@ -1,7 +1,7 @@
 """Offer a table's columns by name, whatever the format that they came from."""
 
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import TypeAlias
@@ -18,8 +18,6 @@ from benchctl.data.text import without_lookalikes
 MAX_COLUMNS = 20_000
 
 TableColumn: TypeAlias = Array | Words  # float64 with NaN for a gap, or text
-# From a column's name to whether it must be kept as written, as ids, groups and labels must.
-IsVerbatim: TypeAlias = Callable[[str], bool]
 
 
 def tidy(text: str) -> str:
@@ -30,6 +28,27 @@ def tidy(text: str) -> str:
 def name_key(name: object) -> str:
     """Fold a name or a category, so that it matches whatever its case and its kind of blank."""
     return tidy(without_lookalikes(str(name))).casefold()
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """This says which columns a reader is to look for, and how it is to read each."""
+
+    names: Sequence[str]  # which the header should have
+    verbatim: Sequence[str] | None  # kept as written, as ids, groups and labels must be; or all
+    ignored: Sequence[str] | None = ()  # never asked for; or all that are not among `names`
+
+    def is_verbatim(self, column: str) -> bool:
+        return self.verbatim is None or name_key(column) in self._keys[1]
+
+    def is_ignored(self, column: str) -> bool:
+        names, _, ignored = self._keys
+        key = name_key(column)
+        return key not in names and (self.ignored is None or key in ignored)
+
+    @cached_property
+    def _keys(self) -> list[set[str]]:
+        return [set(map(name_key, e or ())) for e in (self.names, self.verbatim, self.ignored)]
 
 
 @dataclass(frozen=True)

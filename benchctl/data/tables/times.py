@@ -50,7 +50,8 @@ def times(words: Words, place: Place, time_format: str | None) -> Array:
     first, *_, last = [*whole.values()] * 2
     fault = f"in {{}}, day and month could be swapped; {_suggestion([*whole])}"
     place.refuse(words, set(texts[first != last]).__contains__, fault)
-    return first.asi8[texts.get_indexer(words.values)][words.codes]
+    place_among_present = np.cumsum(np.bincount(words.codes) > 0) - 1
+    return first.asi8[place_among_present[words.codes]]
 
 
 def _fitting(text: str, dates: list[str]) -> list[str]:

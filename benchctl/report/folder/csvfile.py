@@ -11,6 +11,7 @@ import pandas as pd
 from benchctl.data.part import Reading
 from benchctl.data.tables.columns import Place, Words, factorized
 from benchctl.data.tables.csv import read_delimited
+from benchctl.data.tables.table import Wanted
 from benchctl.metrics.columns import Column
 from benchctl.numerics.threads import map_blocks, slices
 from benchctl.report.declared import Columns
@@ -20,6 +21,7 @@ _ROWS_AT_ONCE, _MANY_ROWS = 50_000, 1000
 _FORMULA = re.compile(r"'?\s*[=+\-@]|''")  # or what would be taken for a guarded one
 _NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
 _NEEDS_QUOTES = re.compile(r'[",\r\n]|^\s')
+_SUSPECT_START = re.compile(r"[\s'=+\-@]")
 _DTYPES = {"number": float, "whole": int, "flag": bool, "text": pd.Series([""]).astype(str).dtype}
 _RESTORE = "restore it, or run the command again"
 
@@ -103,6 +105,8 @@ def _fields(values: pd.Series, column: Column | None) -> Fields:
         texts = [_guarded(_label_text(label)) for label in distinct.tolist()]
     elif pd.api.types.is_numeric_dtype(values):
         texts = list(map(repr, distinct.tolist()))
+    elif pd.api.types.infer_dtype(distinct) == "string":
+        texts = _all_guarded(np.asarray(distinct, object).tolist())
     else:
         texts = [_guarded(v) if isinstance(v, str) else str(v) for v in distinct.tolist()]
     return Fields.of_texts([*texts, ""], codes)  # an empty cell's code is -1
@@ -115,13 +119,20 @@ def _guarded(text: str) -> str:
     return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 
 
+def _all_guarded(texts: list[str]) -> list[str]:
+    """Guard each text, unless one look at all of them shows that none needs it."""
+    whole, starts = "".join(texts), "".join({text[:1] for text in texts})
+    is_plain = not any(mark in whole for mark in '",\r\n') and not _SUSPECT_START.search(starts)
+    return texts if is_plain else [*map(_guarded, texts)]
+
+
 def _unguarded(cell: str) -> str:
     return cell.removeprefix("'") if _FORMULA.match(cell) else cell
 
 
 def read_csv(path: Path, needed: list[str], columns: Columns) -> pd.DataFrame:
     """Read the `needed` columns, also as a spreadsheet saves them, and any others as text."""
-    [table] = read_delimited(str(path), needed, lambda _: True, Reading())
+    [table] = read_delimited(str(path), Wanted(needed, verbatim=None), Reading())
     names = {table.require(name, _RESTORE): name for name in needed}
     added = [own for own in table.columns if own not in names and not own.startswith("Unnamed")]
     frame = {}

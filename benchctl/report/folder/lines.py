@@ -28,9 +28,10 @@ class Fields:
     @classmethod
     def of_texts(cls, texts: list[str], codes: Array) -> "Fields":
         """Give each row the text that its code names."""
-        cells = [f"{text},".encode(errors="backslashreplace") for text in texts]
-        lengths = np.array([*map(len, cells)])
-        return cls(b"".join(cells), np.cumsum(lengths)[codes], lengths[codes])
+        whole = ",".join([*texts, ""])
+        cells = texts if whole.isascii() else map(_encoded, texts)
+        lengths = np.fromiter(map(len, cells), int, len(texts)) + 1
+        return cls(_encoded(whole), np.cumsum(lengths)[codes], lengths[codes])
 
 
 def joined(columns: Sequence[Fields]) -> bytes:
@@ -45,6 +46,10 @@ def joined(columns: Sequence[Fields]) -> bytes:
         starts += column.lengths
     lines[starts - 1] = ord("\n")  # in place of the last comma
     return lines.tobytes()
+
+
+def _encoded(text: str) -> bytes:
+    return text.encode(errors="backslashreplace")
 
 
 def _runs(text: bytes | Array, length: int) -> Array:
