@@ -117,11 +117,12 @@ def _is_twin(values: Array, y: Array, has_classes: bool) -> bool:
     """Tell whether the values, or their gaps, are the label respelt in all but 1% of a class."""
     if not has_classes:
         return bool(np.mean(values == y) >= 0.99)
-    classes, sizes = np.unique(y, return_inverse=True, return_counts=True)[1:]
+    labels, sizes = np.unique(y, return_counts=True)
     allowed = max(sizes.min() // 100, int(sizes.min() >= _FEWEST))
     for each in (values, np.isinf(values)):
-        distinct, codes = np.unique(each, return_inverse=True)
+        distinct = np.unique_counts(each).values
         if len(sizes) <= len(distinct) <= len(sizes) + allowed:
+            classes, codes = np.searchsorted(labels, y), np.searchsorted(distinct, each)
             table = np.bincount(classes * len(distinct) + codes, None, len(sizes) * len(distinct))
             table = table.reshape(len(sizes), -1)
             is_paired = len(set(table.argmax(axis=1))) == len(sizes)

@@ -97,7 +97,7 @@ def unusable_labels(saved: SavedModel, labels: Array) -> dict[str, Array]:
 def _groups(rows: NewRows, y: Array, hashes: Array | None) -> Array | None:
     """Number the groups. Without any, copies form them, unless rows are often equal by chance."""
     if rows.groups is not None:
-        return np.unique(rows.groups, return_inverse=True)[1]
+        return pd.factorize(rows.groups, sort=True)[0]
     if hashes is None or not rows.n_rows:
         return None
     splitter = keeping_copies_together(np.nan_to_num(y), copy_codes(hashes))
