@@ -173,3 +173,26 @@ def test_parquet_in_blocks_gives_what_it_gives_whole(parts, monkeypatch):
     pd.testing.assert_frame_equal(*(pd.read_csv(io.StringIO(e.stdout)) for e in (whole, blocks)))
     frame.assign(x0=np.where(frame.index == 470, np.inf, 1)).to_parquet("bad.parquet")
     assert "row 471" in invoke("predict", "run", "bad.parquet").stderr
+
+
+@pytest.mark.parametrize(
+    ("lines", "n_scored"),
+    [
+        (["a,b", "1,2", "NA,NA", "3,4", "5,6"], 4),
+        (["a,b", "1,2", "", "3,4", "5,6", ",", ","], 3),
+        (["a,b,y", "1,2,1", ",,", "3,4,1", "5,6,1"], 3),
+        (["a,b", "1,2", ",", "3,4", "5,6"], None),
+    ],
+)
+def test_a_row_of_gaps_does_not_shift_the_later_predictions(lines, n_scored):
+    X, y = blobs(60, 2)
+    run_klr(pd.DataFrame(X, columns=["a", "b"]).assign(y=y), label_column="y", **SAVE)
+    Path("new.csv").write_text("\n".join(lines))
+    model = load_model("run")
+    if n_scored is None:
+        with pytest.raises(InputError, match=r"new\.csv:3: every cell is empty"):
+            model.predict("new.csv")
+    else:
+        scores = model.decision_function("new.csv")
+        assert len(scores) == n_scored
+        assert scores[-1] == pytest.approx(model.decision_function({"a": 5, "b": 6})[0])

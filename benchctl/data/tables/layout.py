@@ -7,8 +7,8 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
+from enum import Enum, auto
 from itertools import islice
 from typing import TypeAlias
 
@@ -22,6 +22,19 @@ _SAMPLE_ROWS, _TITLE_LINES = 1000, 20
 Record: TypeAlias = tuple[int, list[str]]  # its last line, and its fields
 
 
+class Kind(Enum):
+    """This says how a column is parsed, as far as the first rows show."""
+
+    NUMBERS = auto()
+    GUESSED = auto()  # as numbers too, but it begins with so few that it may hold categories
+    TEXT = auto()
+    SKIMMED = auto()  # text that nobody asks for, of which only the gaps matter
+
+    @property
+    def is_numeric(self) -> bool:
+        return self in (Kind.NUMBERS, Kind.GUESSED)
+
+
 @dataclass(frozen=True)
 class Layout:
     separator: str
@@ -29,22 +42,28 @@ class Layout:
     is_decimal_given: bool
     n_lines: int  # up to and with the header
     names: list[str]  # "" where the header has none
-    is_numeric: list[bool]  # as far as the first rows show
-    is_skimmed: list[bool]  # text that nobody asks for, of which only the gaps matter
+    kinds: list[Kind]
+    has_only_features: bool  # of new rows, so that a row may be nothing but gaps
 
 
 def records(lines: Iterable[str], separator: str) -> Iterator[Record]:
+    csv.field_size_limit(2**31 - 1)  # pandas has none
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    with suppress(csv.Error):  # pandas meets the same fault, and says where
-        yield from ((reader.line_num, [field.strip() for field in row]) for row in reader)
+    return ((reader.line_num, [field.strip() for field in row]) for row in reader)
 
 
 def find_layout(
-    path: str, text: str, wanted: Wanted, decimal: str | None, usual_decimal: str | None
+    path: str,
+    text: str,
+    wanted: Wanted,
+    decimal: str | None,
+    usual_decimal: str | None,
+    may_guess: bool,
 ) -> Layout:
     """Find the layout whose header has most of the `wanted` names.
 
     `decimal` is the mark that the user named, and `usual_decimal` that of the training file.
+    A caller that can start again `may_guess`, since numbers are parsed much faster than text.
     """
     keys = set(map(name_key, wanted.names))
 
@@ -70,7 +89,9 @@ def find_layout(
     names += [""] * (
         max((len(r) for _, r in sample if not any(r[len(names) :])), default=0) - len(names)
     )
-    columns = [{row[at] for _, row in sample if row[at:]} - set(GAPS) for at in range(len(names))]
+    columns = [
+        {row[at] for _, row in sample if at < len(row)} - set(GAPS) for at in range(len(names))
+    ]
     columns = [
         set() if wanted.is_verbatim(name) else values for name, values in zip(names, columns)
     ]
@@ -79,13 +100,20 @@ def find_layout(
         usual_decimal if separator != "," and proven in (None, usual_decimal) else None
     )
     mark = given or proven or _likely_mark(separator, columns)
-    is_numeric = [len(values) > 2 and all(map(PLAIN[mark].fullmatch, values)) for values in columns]
-    # A column without a name is read, since it gets one unless it is empty.
-    is_skimmed = [
-        bool(name) and wanted.is_ignored(name) and not has_numbers
-        for name, has_numbers in zip(names, is_numeric)
-    ]
-    return Layout(separator, mark, bool(given), line, names, is_numeric, is_skimmed)
+    kinds = [_kind(*each, mark, wanted, may_guess) for each in zip(names, columns)]
+    has_only_features = all(map(wanted.is_feature, [names[0], *filter(None, names)]))
+    return Layout(separator, mark, bool(given), line, names, kinds, has_only_features)
+
+
+def _kind(name: str, values: set[str], mark: str, wanted: Wanted, may_guess: bool) -> Kind:
+    are_plain = not wanted.is_verbatim(name) and all(map(PLAIN[mark].fullmatch, values))
+    if are_plain and (len(values) > 2 or wanted.is_feature(name)):
+        return Kind.NUMBERS
+    if not name:  # it gets one, unless it is empty
+        return Kind.TEXT
+    if wanted.is_ignored(name):
+        return Kind.SKIMMED
+    return Kind.GUESSED if are_plain and may_guess else Kind.TEXT
 
 
 def _refuse_rows_above(path: str, above: list[Record], line: int, names: list[str]) -> None:

@@ -121,8 +121,8 @@ def _roles(reading: Reading) -> list[tuple[str, str]]:
 
 def _wanted(header: Header, special: list[str]) -> Wanted:
     """Ask a later table for the training data's columns, and for no others."""
-    verbatim = [*special, *header.text]
-    return Wanted([*verbatim, *header.numeric], verbatim, ignored=None)
+    trained = [*header.text, *header.numeric]
+    return Wanted([*special, *trained], [*special, *header.text], features=trained)
 
 
 def _open(

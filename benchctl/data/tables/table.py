@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property, partial
 from typing import TypeAlias
 
@@ -36,19 +36,25 @@ class Wanted:
 
     names: Sequence[str]  # which the header should have
     verbatim: Sequence[str] | None  # kept as written, as ids, groups and labels must be; or all
-    ignored: Sequence[str] | None = ()  # never asked for; or all that are not among `names`
+    ignored: Sequence[str] = ()
+    features: Sequence[str] = ()  # of training, in a later table, whose other columns are ignored
 
     def is_verbatim(self, column: str) -> bool:
-        return self.verbatim is None or name_key(column) in self._keys[1]
+        return self.verbatim is None or self._is_among("verbatim", column)
+
+    def is_feature(self, column: str) -> bool:
+        return self._is_among("features", column)
 
     def is_ignored(self, column: str) -> bool:
-        names, _, ignored = self._keys
-        key = name_key(column)
-        return key not in names and (self.ignored is None or key in ignored)
+        is_unasked = bool(self.features) or self._is_among("ignored", column)
+        return is_unasked and not self._is_among("names", column)
+
+    def _is_among(self, kind: str, column: str) -> bool:
+        return name_key(column) in self._keys[kind]
 
     @cached_property
-    def _keys(self) -> list[set[str]]:
-        return [set(map(name_key, e or ())) for e in (self.names, self.verbatim, self.ignored)]
+    def _keys(self) -> dict[str, set[str]]:
+        return {kind: set(map(name_key, names or ())) for kind, names in asdict(self).items()}
 
 
 @dataclass(frozen=True)
