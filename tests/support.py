@@ -6,6 +6,7 @@ import sys
 import textwrap
 import time
 import tracemalloc
+from contextlib import contextmanager
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -127,3 +128,15 @@ INPUTS = ROOT / "tests" / "inputs"
 
 def rows_on_input(run, train, test=None, **options):
     return by_spec(run(INPUTS / train, test=test and INPUTS / test, **options))
+
+
+@contextmanager
+def piped(content):
+    """A path that can be read once. The content must fit in the pipe's buffer."""
+    out, into = os.pipe()
+    os.write(into, content)
+    os.close(into)
+    try:
+        yield f"/dev/fd/{out}"
+    finally:
+        os.close(out)

@@ -71,7 +71,7 @@ def new_row_blocks(
         parts = [(_array(source, form), False)]
     unseen = np.empty(0, int)
     for part, has_labels in parts:
-        groups = _group_names(source, part, form, reading)
+        groups = _group_names(part, form, reading)
         part = without_columns(part, form.ignored, form.id_column)
         checked_magnitude(part)
         if not form.header:  # missing columns are zero, and others are left out
@@ -100,15 +100,11 @@ def _labels_apart(y: Any, n_rows: int, classes: Collection[Label]) -> Array:
     return numbers(words, place)
 
 
-def _group_names(source: Any, part: Part, form: Form, reading: Reading) -> Array | None:
+def _group_names(part: Part, form: Form, reading: Reading) -> Array | None:
     if (column := reading.group_column) is None:
         return None
     if form.header:
-        from benchctl.data.tables.load import read_new_table
-
-        alone = replace(form.header, id=column, text=[])
-        [(part, _)] = read_new_table(source, alone, ([], form.header.numeric), (), reading)
-        return part.ids
+        return part.groups
     if column == QID:
         codes = None if part.groups is None or (part.groups == NO_QID).any() else part.groups
     else:

@@ -1,6 +1,6 @@
 """Each row of a CSV file is read or refused, wherever it stands and however the file arrives."""
 
-import os
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +9,7 @@ import pytest
 from benchctl import InputError
 from benchctl.data.part import Reading
 from benchctl.data.sources import load
+from tests.support import piped
 
 ROWS = [f"{k / 4},{k % 2},{k}" for k in range(9)]
 
@@ -16,16 +17,9 @@ ROWS = [f"{k / 4},{k % 2},{k}" for k in range(9)]
 @pytest.fixture(params=["file", "pipe"])
 def read(request):
     def read(lines, **options):
-        text, path = ("\n".join(lines) + "\n").encode(), Path("t.csv")
-        if request.param == "pipe":
-            out, into = os.pipe()
-            request.addfinalizer(lambda: os.close(out))
-            os.write(into, text)
-            os.close(into)
-            path = Path(f"/dev/fd/{out}")
-        else:
-            path.write_bytes(text)
-        return load("data", path, Reading(label_column="y", **options)).parts[0]
+        Path("t.csv").write_text(text := "\n".join(lines) + "\n")
+        with piped(text.encode()) if request.param == "pipe" else nullcontext("t.csv") as path:
+            return load("data", Path(path), Reading(label_column="y", **options)).parts[0]
 
     return read
 

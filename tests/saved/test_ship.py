@@ -14,7 +14,7 @@ from sklearn.preprocessing import StandardScaler
 
 from benchctl import InputError, load_model, refit, run_fpl, run_klr, run_online
 from tests.saved.customers import QUICK, ROLES, customers, visits
-from tests.support import blobs, invoke, write_code, write_rows, write_toy
+from tests.support import blobs, invoke, piped, write_code, write_rows, write_toy
 
 STORED = Path(__file__).parent / "stored"
 LOGISTIC = QUICK | {"method": "logistic", "baseline": False, "out": "run"}
@@ -253,6 +253,14 @@ def test_threshold_counts_each_new_group_once():
     Path("first.csv").unlink()
     with pytest.raises(InputError, match="--assume-new"):
         model.threshold(visits(300, 1), 0.05)
+
+
+def test_groups_are_read_with_their_rows_so_that_a_pipe_will_do():
+    run_klr(visits(120, 0), group_column="patient", save=True, **ROLES, **LOGISTIC)
+    visits(30, 1, first=1000).to_csv("new.csv", index=False)
+    with piped(Path("new.csv").read_bytes()) as path:
+        found = table(invoke("evaluate", "run", path))
+    pd.testing.assert_frame_equal(found, table(invoke("evaluate", "run", "new.csv")))
 
 
 def test_more_classes_are_evaluated_explained_and_refitted():

@@ -79,9 +79,10 @@ def read_new_table(
 ) -> Iterator[tuple[Part, bool]]:
     """Read rows to predict on, and tell whether they have a column of labels.
 
-    `known` is as `features.known` gives it. A missing label becomes NaN or "".
+    `known` is as `features.known` gives it. A missing label becomes NaN or "", and groups keep
+    their names.
     """
-    special = [name for name in (header.label, header.id) if name]
+    special = [name for name in (header.label, header.id, reading.group_column) if name]
     rows, as_trained = _as_table(source, header), features.AsTrained(header, *known)
     for table in _open("X", rows, _wanted(header, special), reading, header.decimal):
         y = np.zeros(table.n_rows)
@@ -91,7 +92,10 @@ def read_new_table(
                 y = np.where(labels.unlabelled(words, classes), "", words.texts())
             else:
                 y = numbers(words.mapped(lambda v: v if is_plain(v) else ""), table.place(label))
-        yield features.part_of(table, header, as_trained.columns(table), y, None), bool(label)
+        part = features.part_of(table, header, as_trained.columns(table), y, None)
+        if group := table.find(reading.group_column):
+            part = replace(part, groups=table.words(group, str.strip).texts())
+        yield part, bool(label)
     as_trained.conclude(reading)
 
 
