@@ -93,6 +93,15 @@ def test_onnx_takes_a_tables_raw_columns(run, n_classes, options):
         assert_serves(model, awkward(n_classes))
 
 
+@pytest.mark.parametrize("most_letters", [1, 20_000])
+def test_onnx_knows_a_code_as_any_writer_spells_it(most_letters, monkeypatch):
+    monkeypatch.setattr("benchctl.saved.export.columns._MOST_PATTERN_LETTERS", most_letters)
+    rows = customers(240, 0).assign(home=["1", "2.0", "3", "3.0", "2024-01-01", "x"] * 40)
+    run_klr(rows, method="logistic", category_column="home", **ROLES, **SAVED)
+    later = ["1.0", "2", "3", "3.0", "3,0", "2024-01-01 00:00:00", "1.00", "x.0"]
+    assert_serves(load_model("run", "logistic"), rows[:8].assign(home=later))
+
+
 @pytest.mark.parametrize("family", ["klr", "fpl", "online"])
 def test_onnx_takes_the_models_of_format_1(family):
     if family == "fpl":

@@ -52,7 +52,8 @@ def checked_rows(
     """Refuse a faulty row. Return the rows' lines and numbers of fields, and mark the filled."""
     found, line = [], first_line
     for n_lines, row in records(io.StringIO(text.decode("utf-8-sig")), layout.separator):
-        if (is_filled := any(row)) and (fault := _fault(row, layout)):
+        is_filled = any(row)
+        if (is_filled or len(row) > len(layout.names)) and (fault := _fault(row, layout)):
             raise InputError(f"{path}:{line}: {fault}")
         found.append((line, len(row), is_filled))
         line = first_line + n_lines

@@ -18,7 +18,7 @@ from benchctl.base.errors import InputError
 from benchctl.data.part import Reading
 from benchctl.data.tables.block import Block, checked_rows, is_gap
 from benchctl.data.tables.columns import Place, Words, numbers
-from benchctl.data.tables.layout import Kind, Layout, find_layout
+from benchctl.data.tables.layout import Kind, Layout, find_layout, unnamed
 from benchctl.data.tables.table import Table, TableColumn, Wanted, too_large
 from benchctl.data.text import count_of, read_chunks
 
@@ -73,7 +73,7 @@ def _table(
     columns = dict[str, Callable[[], TableColumn]]()
     for at, (name, pieces) in enumerate(zip(layout.names, parts)):
         if name or not all(is_gap(piece).all() for piece in pieces):
-            name = name or f"Unnamed: {at}"
+            name = name or unnamed(at)
             place = Place(name, where, layout.decimal, layout.is_decimal_given)
             columns[name] = partial(_joined, pieces, place if layout.kinds[at].is_numeric else None)
     decimal = layout.decimal if layout.separator != "," or reading.decimal else None
@@ -112,7 +112,7 @@ class _File:
                 f"{self._path}:{self._line}: the quotes from here on can be read in two ways; "
                 "export the table again"
             )
-        if layout.has_only_features:
+        if layout.may_have_gap_rows:
             may_be_row = ~is_filled & (np.maximum(n_fields, 1) >= sum(map(bool, layout.names)))
             self._gaps_from = min([self._gaps_from, *lines[may_be_row][:1]])
         return [piece[is_filled] for piece in block.pieces], lines[is_filled]

@@ -12,7 +12,7 @@ from benchctl.base.arrays import Array
 from benchctl.base.errors import InputError, printable
 from benchctl.data.part import Part, Reading
 from benchctl.data.tables.columns import Words, numbers
-from benchctl.data.tables.table import Table, TableColumn, listed, name_key
+from benchctl.data.tables.table import Table, TableColumn, category_key, listed
 from benchctl.model.cells import Cells
 from benchctl.model.form import Header
 from benchctl.numerics.matrices import last_in_use, map_rows
@@ -80,12 +80,14 @@ class AsTrained:
 
 
 def _respelt(words: Words, trained: list[str]) -> Words:
-    """Respell a new category that equals just one known category but for its case."""
+    """Respell a new category that equals just one known category but for its case or form."""
+    if words.counts.keys() <= set(trained):
+        return words
     spellings: dict[str, list[str]] = {}
     for category in trained:
-        spellings.setdefault(name_key(category), []).append(category)
+        spellings.setdefault(category_key(category), []).append(category)
     only = {key: each[0] for key, each in spellings.items() if len(each) == 1}
-    return words.mapped(lambda value: only.get(name_key(value), value))
+    return words.mapped(lambda value: only.get(category_key(value), value))
 
 
 def part_of(

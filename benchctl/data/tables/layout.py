@@ -43,7 +43,7 @@ class Layout:
     n_lines: int  # up to and with the header
     names: list[str]  # "" where the header has none
     kinds: list[Kind]
-    has_only_features: bool  # of new rows, so that a row may be nothing but gaps
+    may_have_gap_rows: bool  # these are new rows, with no id, label or the like in each
 
 
 def records(lines: Iterable[str], separator: str) -> Iterator[Record]:
@@ -89,20 +89,21 @@ def find_layout(
     names += [""] * (
         max((len(r) for _, r in sample if not any(r[len(names) :])), default=0) - len(names)
     )
+    cells = [[row[at] for _, row in sample if at < len(row)] for at in range(len(names))]
     columns = [
-        {row[at] for _, row in sample if at < len(row)} - set(GAPS) for at in range(len(names))
+        set() if wanted.is_verbatim(name or unnamed(at)) else set(own) - set(GAPS)
+        for at, (name, own) in enumerate(zip(names, cells))
     ]
-    columns = [
-        set() if wanted.is_verbatim(name) else values for name, values in zip(names, columns)
-    ]
-    proven = _proven_mark(columns)
-    given = decimal or (
-        usual_decimal if separator != "," and proven in (None, usual_decimal) else None
-    )
-    mark = given or proven or _likely_mark(separator, columns)
+    mark = decimal or _decimal_mark(separator, names, columns, wanted, usual_decimal)
     kinds = [_kind(*each, mark, wanted, may_guess) for each in zip(names, columns)]
-    has_only_features = all(map(wanted.is_feature, [names[0], *filter(None, names)]))
-    return Layout(separator, mark, bool(given), line, names, kinds, has_only_features)
+    is_marked = any(all(own) for name, own in zip(names, cells) if not wanted.is_feature(name))
+    may_have_gap_rows = bool(wanted.features) and not is_marked
+    return Layout(separator, mark, bool(decimal), line, names, kinds, may_have_gap_rows)
+
+
+def unnamed(at: int) -> str:
+    """Name a column as pandas does if the header does not."""
+    return f"Unnamed: {at}"
 
 
 def _kind(name: str, values: set[str], mark: str, wanted: Wanted, may_guess: bool) -> Kind:
@@ -137,13 +138,24 @@ def _has_row_names(sample: list[Record], n_names: int, separator: str, text: str
     rows = [row for _, row in sample]
     is_longer = all(len(row) == n_names + 1 for row in rows) and any(row[-1] for row in rows)
     is_named = is_longer and len({row[0] for row in rows}) == len(rows)
-    # Between commas, a number's decimal comma would look the same, but for the quotes.
-    return is_named and (separator != "," or f'\n"{rows[0][0]}",' in text)
+    # A decimal comma between commas, or a lone row with a stray separator, would look the same.
+    is_doubtful = separator == "," or len(rows) == 1
+    return is_named and (not is_doubtful or f'\n"{rows[0][0]}"{separator}' in text)
 
 
-def _proven_mark(columns: list[set[str]]) -> str | None:
-    """Return the decimal mark, if some number can only be read with it."""
-    for mark in ",.":
+def _decimal_mark(
+    separator: str, names: list[str], columns: list[set[str]], wanted: Wanted, usual: str | None
+) -> str:
+    """Choose the decimal mark. `numbers` refuses the other wherever it may separate thousands."""
+    if separator == ",":  # where a quoted 3,7 is as likely a list as a number
+        used = [values for name, values in zip(names, columns) if not wanted.is_ignored(name)]
+        return _proven_mark(used, ".,") or "."
+    return _proven_mark(columns, ",.") or usual or _likely_mark(separator, columns)
+
+
+def _proven_mark(columns: list[set[str]], marks: str) -> str | None:
+    """Return the first of the marks with which alone some number can be read."""
+    for mark in marks:
         marked = (value for values in columns for value in values if mark in value)
         if any(is_plain(value) and not THOUSANDS.fullmatch(value) for value in marked):
             return mark
@@ -155,7 +167,7 @@ def _likely_mark(separator: str, columns: list[set[str]]) -> str:
 
     Beside 987, the mark in 1.468 is likely not decimal. `numbers` then asks the user.
     """
-    for values in columns if separator != "," else []:
+    for values in columns:
         marks = {v[-4] for v in values if THOUSANDS.fullmatch(v)}
         if marks and any(len(value) == 3 and value.isdecimal() for value in values):
             return "." if "," in marks else ","

@@ -16,7 +16,8 @@ from benchctl.data.tables import features, labels
 from benchctl.data.tables.columns import MAX_CATEGORIES, Words, holds_numbers, is_plain, numbers
 from benchctl.data.tables.csv import read_delimited
 from benchctl.data.tables.frames import read_parquet, table_of_frame
-from benchctl.data.tables.table import Table, TableColumn, Wanted, listed
+from benchctl.data.tables.layout import unnamed
+from benchctl.data.tables.table import Table, TableColumn, Wanted, listed, plain_code
 from benchctl.data.tables.times import times
 from benchctl.data.tables.totals import refuse_totals
 from benchctl.data.text import is_parquet
@@ -27,7 +28,7 @@ from benchctl.options.fields import flag_of
 log = logging.getLogger(__name__)
 
 MAX_ALL_CATEGORIES = 100_000
-_ROW_NAMES = "Unnamed: 0"  # as pandas calls a first column without a name
+_ROW_NAMES = unnamed(0)
 
 
 def load_tables(name: str, source: Source, reading: Reading) -> Loaded:
@@ -94,7 +95,7 @@ def read_new_table(
                 y = numbers(words.mapped(lambda v: v if is_plain(v) else ""), table.place(label))
         part = features.part_of(table, header, as_trained.columns(table), y, None)
         if group := table.find(reading.group_column):
-            part = replace(part, groups=table.words(group, str.strip).texts())
+            part = replace(part, groups=table.words(group, plain_code).texts())
         yield part, bool(label)
     as_trained.conclude(reading)
 
@@ -107,7 +108,9 @@ def _as_table(source: Any, header: Header) -> Any:
     if is_frame(source) or isinstance(source, str | os.PathLike):
         return source
     if isinstance(source, dict):
-        return pd.DataFrame(source if any(map(np.ndim, source.values())) else [source])
+        is_feature = _wanted(header, []).is_feature
+        holds_columns = any(np.ndim(each) for key, each in source.items() if is_feature(key))
+        return pd.DataFrame(source if holds_columns else [source])
     if isinstance(source, list) and source and isinstance(source[0], dict):
         return pd.DataFrame(source)
     names, rows = header.numeric, source.toarray() if hasattr(source, "toarray") else source
@@ -221,7 +224,7 @@ def _groups(tables: list[Table], column: str | None) -> Array | None:
         return None
     pieces = []
     for table in tables:
-        words = table.words(own := table.require(column, "--group-column"))
+        words = table.words(own := table.require(column, "--group-column"), plain_code)
         table.place(own).refuse(
             words, ("",).__contains__, "the group is missing; give one, or remove the row"
         )

@@ -28,7 +28,7 @@ def held_out(
     A model keeps no names of groups, and one of format 1 no record of its rows, so those are
     sought in the run's data.
     """
-    if group_column and (rows.groups is None or (rows.groups == "").any()):
+    if group_column and rows.groups is None:
         raise InputError(
             f"{rows.path}: each row needs its {printable(group_column)}, since the rows of a group "
             "count as one; add that, or name its column with --group-column"

@@ -284,9 +284,15 @@ class LoadedModel(SavedModel):
             from benchctl.runs.ship.choice import with_run_facts
 
             self._entry = with_run_facts(self._entry, self._home)
-        rows = self._rows(data, group_column=group_column or self._entry.group_column, **reading)
+        column = group_column or self._entry.group_column
+        rows = self._rows(data, group_column=column, **reading)
         if not rows.n_rows:
             raise InputError(f"{rows.path}: it has no rows; check how it was made")
         if group_column and rows.groups is None:
             raise InputError(f"--group-column {group_column}: {rows.path} has no such column")
+        if rows.groups is not None and (is_missing := rows.groups == "").any():
+            raise InputError(
+                f"{rows.path}, row {is_missing.argmax() + 1:,}: its {column} is missing, as in "
+                f"{is_missing.sum():,} rows in all; give each row its group, or remove those"
+            )
         return rows

@@ -5,7 +5,7 @@ from collections import Counter
 
 import numpy as np
 
-from benchctl.data.tables.table import name_key
+from benchctl.data.tables.table import category_key, code_spellings
 from benchctl.model.preparation import Preparation
 from benchctl.model.scaling import Scaling
 from benchctl.saved.columns import numeric_columns
@@ -18,20 +18,28 @@ _MOST_PATTERN_LETTERS = 20_000  # RE2 compiles only so much
 def category_codes(text: Value, categories: list[str]) -> Value:
     """Find each text's place among the categories, or -1.
 
-    As in `predict`, blanks around it do not matter, nor its case if that leaves one category. ONNX
-    cannot fold text without a locale, so each bit of the place is one regular expression.
+    As in `predict`, blanks around it do not matter, nor its case or form if that leaves one
+    category. ONNX cannot fold text without a locale, so each bit of the place is one regular
+    expression.
     """
-    uses = Counter(map(name_key, categories))
-    lone = {place: name for place, name in enumerate(categories) if uses[name_key(name)] == 1}
-    if sum(map(len, categories)) > _MOST_PATTERN_LETTERS:
-        keys = {
-            spell(n): at for spell in (str.lower, str.upper, str.title) for at, n in lone.items()
-        }
+    uses = Counter(map(category_key, categories))
+    lone = {
+        place: code_spellings(name)
+        for place, name in enumerate(categories)
+        if uses[category_key(name)] == 1
+    }
+    spellings = [lone.get(place, [name]) for place, name in enumerate(categories)]
+    if sum(len(each) for own in spellings for each in own) > _MOST_PATTERN_LETTERS:
+        cases = (str, str.lower, str.upper, str.title)
+        keys = {case(each): at for case in cases for at, own in lone.items() for each in own}
         keys |= {name: place for place, name in enumerate(categories)}
         return text.op(
             "LabelEncoder", keys_strings=[*keys], values_int64s=[*keys.values()], default_int64=-1
         )
-    patterns = [_pattern(name, place in lone) for place, name in enumerate(categories)]
+    patterns = [
+        "|".join(_pattern(each, place in lone) for each in own)
+        for place, own in enumerate(spellings)
+    ]
     codes = text.graph.constant(-1)
     for bit in (2**power for power in range(len(categories).bit_length())):
         some = "|".join(each for number, each in enumerate(patterns, 1) if number & bit)
