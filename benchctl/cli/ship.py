@@ -41,7 +41,9 @@ EXAMPLES = {
     "explain": ["benchctl explain run wdbc --method logistic --out why.csv"],
     "export": ["benchctl export final --format onnx --out model.onnx"],
 }
-_REFIT_OPTIONS = READING + flags.declared_options("jobs", "max_memory", "timeout", "quiet")
+_REFIT_OPTIONS = READING + flags.declared_options(
+    "ignore_column", "jobs", "max_memory", "timeout", "quiet"
+)
 
 
 def refit(

@@ -19,7 +19,7 @@ def label_text(label: Label) -> str:
     return printable(label) if isinstance(label, str) else f"{label:.15g}"
 
 
-def _listed(labels: list[Label]) -> str:
+def listed_labels(labels: list[Label]) -> str:
     shown = [label_text(label)[:40] for label in labels[:6]]
     return ", ".join([*shown, "..."] if labels[6:] else shown)
 
@@ -62,7 +62,7 @@ def coded(labels: Array, classes: tuple[Label, ...]) -> Array:
 
 
 def _refuse_non_classes(train: Part, labels: list[Label], is_kept: bool, remedy: str) -> None:
-    n_labels, found = len(labels), f"{len(labels):,} distinct labels ({_listed(labels)})"
+    n_labels, found = len(labels), f"{len(labels):,} distinct labels ({listed_labels(labels)})"
     if train.y.dtype == object:
         sizes, other = list(Counter(train.y).values()), "check that they are not ids"
     else:
@@ -87,13 +87,13 @@ def _default(train: Part, labels: list[Label]) -> Label:
             remedy += ", or for real targets use `online --loss squared`"
         remedy += "; `klr` takes all the classes"
         raise InputError(
-            f"{train.where(first_rows[2])}: more than two distinct labels ({_listed(labels)}); "
-            + remedy
+            f"{train.where(first_rows[2])}: more than two distinct labels "
+            f"({listed_labels(labels)}); {remedy}"
         )
     if train.y.dtype == object and [str(label).lower() for label in labels] != ["false", "true"]:
         raise InputError(
-            f"{train.path}: the labels are text ({_listed(labels)}), and a guess at the positive "
-            "class could be wrong; name the one to detect with --positive"
+            f"{train.path}: the labels are text ({listed_labels(labels)}), and a guess at the "
+            "positive class could be wrong; name the one to detect with --positive"
         )
     return labels[-1]
 
@@ -112,7 +112,7 @@ def _find(train: Part, labels: list[Label], named: Label) -> Label:
         shown = named if isinstance(wanted, float) and math.isnan(wanted) else wanted
         raise InputError(
             f"{train.path}: no training row has the positive label {label_text(shown)}; "
-            f"give --positive one of {_listed(labels)}"
+            f"give --positive one of {listed_labels(labels)}"
         )
     return labels[labels.index(wanted)]
 
@@ -140,6 +140,6 @@ def _refuse_unseen(test: Part, labels: list[Label], is_kept: bool | None, remedy
     if unseen and not (may_be_new and is_kept):
         raise InputError(
             f"{test.where(unseen[0])}: label {label_text(test.y[unseen[0]])} does not occur in "
-            f"the training data ({_listed(labels)}); use the same labels in both files"
+            f"the training data ({listed_labels(labels)}); use the same labels in both files"
             + (f" {remedy}" if may_be_new else "")
         )

@@ -48,7 +48,7 @@ def new_rows(
         and np.ndim(source[0]) == 2 > np.ndim(source[1])
     ):
         rows = new_rows(source[0], preparation, classes, reading)
-        return replace(rows, labels=_labels_apart(source[1], rows.n_rows, classes))
+        return replace(rows, labels=_labels_apart(*source, rows.n_rows, classes))
     [rows] = new_row_blocks(source, preparation, classes, reading)
     return rows
 
@@ -90,13 +90,14 @@ def new_row_blocks(
         )
 
 
-def _labels_apart(y: Any, n_rows: int, classes: Collection[Label]) -> Array:
+def _labels_apart(X: Any, y: Any, n_rows: int, classes: Collection[Label]) -> Array:
     from benchctl.data.tables import labels
     from benchctl.data.tables.columns import numbers
 
+    labels.refuse_misaligned("X", X, y)
     words, place = labels.words_apart("X", y, n_rows)
     if any(isinstance(label, str) for label in classes):
-        return np.where(labels.unlabelled(words, classes), "", words.texts())
+        return labels.new_labels(words, place, classes, are_text=True)
     return numbers(words, place)
 
 

@@ -149,15 +149,15 @@ def _preparation(
     context: JobContext, are_copies_apart: bool
 ) -> tuple[Preparation, SeenRows, Summary]:
     """Return the split's encoding and scaling, and what a model keeps of its training rows."""
-    split = context.split
+    split, hashes_of = context.split, partial(row_hashes, is_rounded=True)
     with block_threads():
         trained = [X for X in (split.X, split.X_reserved) if X is not None]
-        hashes = np.concatenate([*map(row_hashes, trained)])
+        hashes = np.concatenate([*map(hashes_of, trained)])
     distinct, counts = np.unique(hashes, return_counts=True)
     # New rows recur about as often as the training rows have a copy, or as the test rows recur.
     chance = counts[counts > 1].sum() / len(hashes)
-    chance = chance and min(chance, np.isin(row_hashes(split.X_test), distinct).mean())
-    seen = SeenRows(distinct, 0.0 if are_copies_apart else float(chance))
+    chance = chance and min(chance, np.isin(hashes_of(split.X_test), distinct).mean())
+    seen = SeenRows(distinct, 0.0 if are_copies_apart else float(chance), is_rounded=True)
     return split.preparation, seen, _summary(split, hashes)
 
 

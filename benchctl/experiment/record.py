@@ -93,6 +93,7 @@ def _facts(split: SplitInfo) -> dict[str, Any]:
         "same_test_rows": has_file or (split.plan.kind == "time" and share is not None),
         "n_rows": len(dataset.y),
         "n_features": dataset.n_features,
+        "columns": dataset.form.columns,
         "n_positive": int(np.sum(dataset.y > 0)) if has_two else None,
         "n_negative": int(np.sum(dataset.y < 0)) if has_two else None,
         "positive": dataset.positive,

@@ -33,3 +33,8 @@ class Form:
     id_column: int | None = None
     # and the share of the rows that use each of the commonest columns, which shows the index base.
     usage: dict[int, float] | None = None
+
+    @property
+    def columns(self) -> list[str] | None:
+        """The names of a table's features."""
+        return self.header.numeric + self.header.text if self.header else None

@@ -5,13 +5,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from benchctl.base.arrays import Array
+from benchctl.base.arrays import Array, Matrix
+from benchctl.numerics.matrices import row_hashes
 
 
 @dataclass(frozen=True)
 class SeenRows:
     hashes: Array  # of the prepared training rows, sorted
     chance: float  # the share of new rows that will equal one of them all the same
+    is_rounded: bool = False  # so a row is known although its last digits were dropped
+
+    def hashes_of(self, X: Matrix) -> Array:
+        return row_hashes(X, is_rounded=self.is_rounded)
 
     def matches(self, hashes: Array) -> Array:
         """Mark the rows that equal a training row."""

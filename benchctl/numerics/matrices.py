@@ -112,18 +112,21 @@ def hash_as_csr(digest: Any, X: Matrix) -> None:
             digest.update(source[block][X[block] != 0].data)
 
 
-def row_hashes(X: Matrix, first_column: int = 0) -> Array:
-    """Hash each row to 64 bits, alike if dense or sparse. A dense X may start further right."""
+def row_hashes(X: Matrix, first_column: int = 0, is_rounded: bool = False) -> Array:
+    """Hash each row to 64 bits, alike if dense or sparse. A dense X may start further right.
+
+    Rounded values keep 32 binary digits, or nearly ten decimal ones.
+    """
     hashes = np.empty(X.shape[0], np.uint64)
 
     def of_dense(rows: slice) -> None:
         keys = _column_keys(np.arange(X.shape[1]) + first_column)
-        hashes[rows] = np.einsum("ij->i", _mixed(X[rows], keys))
+        hashes[rows] = np.einsum("ij->i", _mixed(X[rows], keys, is_rounded))
 
     def of_sparse(rows: slice) -> None:
         indptr = X.indptr[rows.start : rows.stop + 1]
         entries = slice(indptr[0], indptr[-1])
-        mixed = _mixed(X.data[entries], _column_keys(X.indices[entries]))
+        mixed = _mixed(X.data[entries], _column_keys(X.indices[entries]), is_rounded)
         hashes[rows] = _by_row(np.add, mixed, indptr - indptr[0])
 
     map_rows(of_sparse if sparse.issparse(X) else of_dense, X.shape[0], stored_per_row(X))
@@ -135,12 +138,17 @@ def _column_keys(columns: Array) -> Array:
     return np.add(keys, _ODD, out=keys)  # (2 column + 1) _ODD
 
 
-def _mixed(values: Array, keys: Array) -> Array:
+def _mixed(values: Array, keys: Array, is_rounded: bool) -> Array:
     """Scramble each value's bits with its column's odd key. Zero stays zero."""
     bits = (values + 0.0).view(np.uint64)  # adding 0 turns -0 into 0
-    for factor in (keys, _ODD):
+    if is_rounded:
+        bits += np.uint64(2**19)
+        bits >>= np.uint64(20)
+    else:
         bits ^= bits >> np.uint64(32)
-        bits *= factor
+    bits *= keys
+    bits ^= bits >> np.uint64(32)
+    bits *= _ODD
     bits ^= bits >> np.uint64(29)
     return bits
 

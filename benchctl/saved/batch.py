@@ -8,7 +8,7 @@ import pandas as pd
 
 from benchctl.base.arrays import Array, Matrix
 from benchctl.base.errors import InputError
-from benchctl.data.labels import OTHER, coded
+from benchctl.data.labels import OTHER, coded, label_text, listed_labels
 from benchctl.data.newrows import NewRows
 from benchctl.data.splitter import CopySplitter, keeping_copies_together
 from benchctl.metrics.metric import METRICS, Metric, measure
@@ -21,6 +21,7 @@ from benchctl.saved.predictor import SavedModel
 from benchctl.saved.store import Entry
 
 TRAINED = "are training rows"
+_UNLABELLED, _UNKNOWN = "have no label", "have a label that training never saw"
 _FATE = "are left out of the metrics"
 
 
@@ -37,9 +38,15 @@ class Batch:
         model, entry = saved._model, saved._entry
         scores = saved._each_row(rows, model.scores)
         labels = np.full(rows.n_rows, np.nan) if rows.labels is None else rows.labels
-        hashes = saved._each_row(rows, row_hashes)
+        hashes = saved._each_row(rows, seen.hashes_of if seen else row_hashes)
         trained, remarks = training_rows(seen, seen and seen.matches(hashes))
         left_out = unusable_labels(saved, labels) | trained
+        is_unknown = left_out.get(_UNKNOWN, np.False_)
+        if 2 * is_unknown.sum() > np.sum(~left_out[_UNLABELLED]):
+            raise InputError(
+                f"{rows.path}: most of its labels, such as {label_text(labels[is_unknown][0])}, "
+                f"are not among the model's ({listed_labels(saved._labels)}); spell them so"
+            )
         y = coded(labels, tuple(entry.classes))
         groups = _groups(rows, y, None if seen and seen.chance else hashes)
         scored = scored_by(model, entry, Scored(y, scores, groups=groups))
@@ -87,10 +94,11 @@ def left_out_notes(left_out: dict[str, Array], fate: str = _FATE) -> list[str]:
 
 def unusable_labels(saved: SavedModel, labels: Array) -> dict[str, Array]:
     is_missing = labels == "" if labels.dtype == object else np.isnan(labels)
-    found = {"have no label": is_missing}
-    if saved._entry.classes and OTHER not in saved._labels:
+    found = {_UNLABELLED: is_missing}
+    classes = saved._entry.classes
+    if classes and (saved._preparation.form.labels or OTHER not in classes):  # all are on record
         is_known = pd.Series(labels, dtype=labels.dtype).isin(saved._labels).to_numpy()
-        found["have a label that training never saw"] = ~is_known & ~is_missing
+        found[_UNKNOWN] = ~is_known & ~is_missing
     return found
 
 

@@ -11,7 +11,6 @@ from benchctl.data.libsvm.reader import PathLike
 from benchctl.data.newrows import NewRows, new_row_blocks
 from benchctl.metrics.metric import measure, metrics_of
 from benchctl.model.scored import Scored
-from benchctl.numerics.matrices import row_hashes
 from benchctl.numerics.threads import read_ahead
 from benchctl.saved.batch import left_out_notes, scored_by, training_rows, unusable_labels
 from benchctl.saved.predictor import SavedModel, prediction_columns
@@ -42,7 +41,7 @@ class Predictions:
 
         def scored(X: Matrix) -> Array:
             if seen and rows.labels is not None:
-                matches.append(seen.matches(row_hashes(X)))
+                matches.append(seen.matches(seen.hashes_of(X)))
             return saved._model.scores(X)
 
         scores = saved._each_row(rows, scored)

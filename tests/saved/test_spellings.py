@@ -1,12 +1,14 @@
 """A row's score does not depend on how its file is written, or on the rows beside it."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from benchctl import InputError, load_model, run_klr
+from benchctl import InputError, load_model, refit, run_klr
+from benchctl.data.tables.spellings import known_groups
 from tests.saved.customers import QUICK, ROLES, visits
 from tests.support import blobs, invoke
 
@@ -86,3 +88,95 @@ def test_new_rows_need_their_groups_in_any_spelling():
         model.evaluate(later.assign(patient=np.nan))
     with pytest.raises(InputError, match="the rows that count have 0"):
         model.threshold(new(later.astype({"patient": float}).to_csv(index=False)), 0.05)
+
+
+def labelled(names, seed=0, n_rows=300):
+    X, y = blobs(n_rows, 2, seed=seed)
+    return pd.DataFrame(X, columns=["a", "b"]).assign(y=np.where(y > 0, *names))
+
+
+@pytest.mark.parametrize(
+    ("old", "later"),
+    [
+        (("fraud", "other"), ("Fraud", "other")),
+        (("True", "False"), ("TRUE", "FALSE")),
+        (("True", "False"), (1.0, 0.0)),
+        ((1, 0), (True, False)),
+    ],
+)
+def test_a_label_is_known_as_any_writer_spells_it(old, later):
+    run_klr(labelled(old), label_column="y", positive=old[0], **LOGISTIC)
+    expected, found = (load_model("run").evaluate(labelled(each, 1)) for each in (old, later))
+    assert found.notes == expected.notes
+    pd.testing.assert_frame_equal(found.metrics, expected.metrics)
+
+
+@pytest.mark.parametrize("third", ["other", "dog"])
+def test_an_unknown_label_is_not_taken_for_a_class_named_other(third):
+    rows = labelled(("cat", "other"))
+    rows.loc[:49, "y"] = third
+    run_klr(rows, label_column="y", positive="cat" if third == "other" else None, **LOGISTIC)
+    model, later = load_model("run"), labelled(("cat", "other"), 1)
+    later.loc[:9, "y"] = "bird"
+    assert "10 of 300 rows have a label that training never saw" in model.evaluate(later).notes[0]
+    with pytest.raises(InputError, match="most of its labels, such as bird"):
+        model.evaluate(later.assign(y="bird"))
+
+
+def test_training_rows_are_known_with_fifteen_digits():
+    run_klr(rows := labelled((1, 0)), label_column="y", **LOGISTIC)
+    [note, *_] = load_model("run").evaluate(new(rows.to_csv(float_format="%.15g"))).notes
+    assert note.startswith("200 of 300 rows are training rows")
+
+
+@pytest.mark.parametrize("save", [True, False])
+def test_refit_takes_the_runs_features_and_no_others(save):
+    run_klr(labelled((1, 0)), label_column="y", **LOGISTIC | {"save": save})
+    later = labelled((1, 0), 1)
+    with pytest.raises(InputError, match="features a are not among"):
+        refit("run", "out", data=later.drop(columns="a"))
+    with pytest.raises(InputError, match="as the run's data did"):
+        refit("run", "out", data=labelled(("yes", "no")))
+    path = new(later.assign(refund=later.a**2).to_csv(index=False))
+    with pytest.raises(InputError, match=r"did not measure \(refund\)"):
+        refit("run", "out", data=path)
+    model = refit("run", "out", data=path, ignore_column="refund")
+    with pytest.raises(InputError, match="features a are not among"):
+        model.refit("again", later.drop(columns="a").assign(refund=0))
+    np.testing.assert_allclose(
+        refit("out", "again").predict_proba(later), model.predict_proba(later)
+    )
+
+
+@pytest.mark.parametrize(("old", "later"), [("{:05}", "{}"), ("{}00000", "{}e+05"), ("P{}", "p{}")])
+def test_groups_are_known_in_another_files_spelling(old, later):
+    first, second = (
+        visits(120, seed).assign(patient=[spelling.format(k // 5 + 1) for k in range(600)])
+        for seed, spelling in enumerate([old, later])
+    )
+    first.to_csv("old.csv", index=False)
+    path, options = new(second.to_csv(index=False)), {"group_column": "patient"} | ROLES | LOGISTIC
+    with pytest.raises(InputError, match="120 groups are in both"):
+        run_klr("old.csv", test=path, **options)
+    run_klr("old.csv", folds=2, **options)
+    with pytest.raises(InputError, match="the rows that count have 0"):
+        load_model("run").threshold(path, 0.05)
+
+
+def test_groups_that_one_file_tells_apart_by_case_stay_apart():
+    assert known_groups({"a", "B"}, {"A", "b", "B"}) == {"B": "B"}
+
+
+def test_labels_whose_index_is_in_another_order_are_refused():
+    y = (X := labelled((1, 0))).pop("y")
+    run_klr((X, y.set_axis(y.index + 1)), **LOGISTIC)
+    for call in (partial(run_klr, **LOGISTIC), load_model("run").evaluate):
+        with pytest.raises(InputError, match="index in another order"):
+            call((X, y[::-1]))
+
+
+def test_times_need_a_zone_in_all_rows_or_in_none():
+    times = pd.date_range("2024-01-01", periods=300, freq="h").astype(str)
+    rows = labelled((1, 0)).assign(t=[*times[:200], *times[200:] + "+00:00"])
+    with pytest.raises(InputError, match=r"row 1: column t: .* has no time zone"):
+        run_klr(rows, label_column="y", time_column="t", **LOGISTIC)

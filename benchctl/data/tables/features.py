@@ -12,7 +12,8 @@ from benchctl.base.arrays import Array
 from benchctl.base.errors import InputError, printable
 from benchctl.data.part import Part, Reading
 from benchctl.data.tables.columns import Words, numbers
-from benchctl.data.tables.table import Table, TableColumn, category_key, listed
+from benchctl.data.tables.spellings import respelt
+from benchctl.data.tables.table import Table, TableColumn, listed
 from benchctl.model.cells import Cells
 from benchctl.model.form import Header
 from benchctl.numerics.matrices import last_in_use, map_rows
@@ -47,7 +48,7 @@ class AsTrained:
             )
         for name, trained in zip(self._header.text, self._categories):
             words = table.words(table.require(name, "a feature in training"))
-            columns[name] = words = _respelt(words, trained)
+            columns[name] = words = respelt(words, trained)
             counts = words.counts
             self._unseen[name].update({value: counts[value] for value in counts.keys() - trained})
         self._empty = [name for name in self._empty if np.isnan(columns[name]).all()]
@@ -77,17 +78,6 @@ class AsTrained:
                     "zeros: %s",
                     *(self._path, printable(name), shown),
                 )
-
-
-def _respelt(words: Words, trained: list[str]) -> Words:
-    """Respell a new category that equals just one known category but for its case or form."""
-    if words.counts.keys() <= set(trained):
-        return words
-    spellings: dict[str, list[str]] = {}
-    for category in trained:
-        spellings.setdefault(category_key(category), []).append(category)
-    only = {key: each[0] for key, each in spellings.items() if len(each) == 1}
-    return words.mapped(lambda value: only.get(category_key(value), value))
 
 
 def part_of(

@@ -11,9 +11,11 @@ from benchctl.base.arrays import Array
 from benchctl.base.errors import InputError
 from benchctl.data.part import Label
 from benchctl.data.tables.columns import GAPS, Place, Words, is_plain, numbers
+from benchctl.data.tables.spellings import plain_code, respelt
 from benchctl.data.tables.table import tidy
 from benchctl.data.text import without_lookalikes
 
+_TRUTHS = {"false": "0", "true": "1"}
 _PADDED = re.compile(r"0\d|[+-]?\d{16,}$")  # a code, whose spelling a number would lose
 
 
@@ -50,6 +52,29 @@ def labels(words: Words, place: Place, are_text: bool | None) -> Array:
     fault = "the label {} is not a number, as the others are; mend it"
     place.refuse(plain, lambda value: not is_plain(value), fault)
     return numbers(plain, place)
+
+
+def new_labels(words: Words, place: Place, classes: Collection[Label], are_text: bool) -> Array:
+    """Read the labels of new rows as training spelt them. A missing one becomes "" or NaN."""
+    if not are_text:
+        plain = words.mapped(lambda v: v if is_plain(v) else _TRUTHS.get(v.lower(), ""))
+        return numbers(plain, place)
+    known = [*map(str, classes)]
+    truths = {_TRUTHS.get(each.lower()): each for each in known}
+    if truths.keys() == {"0", "1"}:
+        words = words.mapped(lambda value: truths.get(plain_code(value), value))
+    return np.where(unlabelled(words, classes), "", respelt(words, known).texts())
+
+
+def refuse_misaligned(name: str, X: Any, y: Any) -> None:
+    """Refuse labels whose index lists the rows in another order than they stand in."""
+    if isinstance(X, pd.DataFrame) and isinstance(y, pd.Series | pd.DataFrame):
+        is_reordered = len(X) == len(y) and not X.index.equals(y.index)
+        if is_reordered and X.index.is_unique and X.index.isin(y.index).all():
+            raise InputError(
+                f"{name}: y has X's index in another order; give y.loc[X.index] to pair them by "
+                "index, or y.to_numpy() to pair them by position"
+            )
 
 
 def words_apart(name: str, y: Any, n_rows: int) -> tuple[Words, Place]:

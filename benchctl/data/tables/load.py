@@ -13,11 +13,12 @@ from benchctl.base.arrays import Array
 from benchctl.base.errors import InputError, printable
 from benchctl.data.part import EVERY_COLUMN, LABEL, Label, Loaded, Part, Reading, Source, is_frame
 from benchctl.data.tables import features, labels
-from benchctl.data.tables.columns import MAX_CATEGORIES, Words, holds_numbers, is_plain, numbers
+from benchctl.data.tables.columns import MAX_CATEGORIES, Words, holds_numbers, numbers
 from benchctl.data.tables.csv import read_delimited
 from benchctl.data.tables.frames import read_parquet, table_of_frame
 from benchctl.data.tables.layout import unnamed
-from benchctl.data.tables.table import Table, TableColumn, Wanted, listed, plain_code
+from benchctl.data.tables.spellings import known_groups, plain_code
+from benchctl.data.tables.table import Table, TableColumn, Wanted, listed
 from benchctl.data.tables.times import times
 from benchctl.data.tables.totals import refuse_totals
 from benchctl.data.text import is_parquet
@@ -37,6 +38,8 @@ def load_tables(name: str, source: Source, reading: Reading) -> Loaded:
     given = [(source, None), *([] if reading.test is None else [(reading.test, None)])]
     given = list(zip(source[::2], source[1::2])) if is_apart else given
     reading = replace(reading, label_column=None) if is_apart else reading
+    for rows, apart in given:
+        labels.refuse_misaligned(name, rows, apart)
     roles = _roles(reading)
     special = [column for _, column in roles]
     wanted = Wanted(special, [*special, *reading.category_column], reading.ignore_column)
@@ -88,11 +91,8 @@ def read_new_table(
     for table in _open("X", rows, _wanted(header, special), reading, header.decimal):
         y = np.zeros(table.n_rows)
         if label := table.find(header.label):
-            words = table.words(label)
-            if header.has_text_labels:
-                y = np.where(labels.unlabelled(words, classes), "", words.texts())
-            else:
-                y = numbers(words.mapped(lambda v: v if is_plain(v) else ""), table.place(label))
+            words, place = table.words(label), table.place(label)
+            y = labels.new_labels(words, place, classes, header.has_text_labels)
         part = features.part_of(table, header, as_trained.columns(table), y, None)
         if group := table.find(reading.group_column):
             part = replace(part, groups=table.words(group, plain_code).texts())
@@ -229,6 +229,9 @@ def _groups(tables: list[Table], column: str | None) -> Array | None:
             words, ("",).__contains__, "the group is missing; give one, or remove the row"
         )
         pieces.append(words)
+    if pieces[1:]:
+        known = known_groups(pieces[1].counts, pieces[0].counts)
+        pieces[1] = pieces[1].mapped(lambda name: known.get(name, name))
     return pd.factorize(Words.joined(pieces).codes)[0].astype(np.int64)
 
 

@@ -1,6 +1,5 @@
 """Offer a table's columns by name, whatever the format that they came from."""
 
-import re
 import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
@@ -17,7 +16,6 @@ from benchctl.data.tables.columns import Place, Words
 from benchctl.data.text import without_lookalikes
 
 MAX_COLUMNS = 20_000
-_PADDED = re.compile(r"^(-?\d+)[.,]0$|^(\d{4}-\d\d-\d\d)[ T]00:00:00$")
 
 TableColumn: TypeAlias = Array | Words  # float64 with NaN for a gap, or text
 
@@ -25,21 +23,6 @@ TableColumn: TypeAlias = Array | Words  # float64 with NaN for a gap, or text
 def tidy(text: str) -> str:
     """Drop the blanks around a text, and choose one of its Unicode forms."""
     return unicodedata.normalize("NFC", text.strip())
-
-
-def plain_code(text: str) -> str:
-    """Tidy a code, and drop what a table's writer may add: 700.0 is 700, and a midnight its day."""
-    return _PADDED.sub(r"\1\2", tidy(text))
-
-
-def code_spellings(text: str) -> list[str]:
-    """List the texts that have this one's plain code."""
-    code, endings = plain_code(text), ("", ".0", ",0", " 00:00:00", "T00:00:00")
-    return [code + ending for ending in endings if plain_code(code + ending) == code]
-
-
-def category_key(text: str) -> str:
-    return name_key(plain_code(text))
 
 
 def name_key(name: object) -> str:

@@ -21,6 +21,7 @@ _CLOCKS = ["", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p
 # Forms that are only suggested, since the same text may mean something else.
 _DOUBTFUL = ["%y-%m-%d", *(form.replace("%Y", "%y") for form in _DATES)]
 _DOUBTFUL += ["%m.%Y", "%Y.%m", "%m%Y", "%d%m%Y", "%m%d%Y", "%Y-%m-%d %H:%M:%S UTC%z"]
+_ZONE = re.compile(r"[T ]\d[\d:.,]* ?(Z|UTC|[+-][\d:]+)$")
 # Such as 03.2023, 31122023 and 2023.10, which as numbers are not in the order of time.
 _YEAR = r"(19|20)\d\d"
 _DATE_AS_NUMBER = re.compile(rf"(?!{_YEAR}\d\d$)\d{{1,4}}\.?{_YEAR}|{_YEAR}\.(0?[1-9]|1[012])")
@@ -47,11 +48,21 @@ def times(words: Words, place: Place, time_format: str | None) -> Array:
         doubtful = [f for f in _fitting(min(failed), _DOUBTFUL) if _parsed(texts, f).notna().all()]
         fault = f"does not match {time_format}" if time_format else "has no sure reading as a time"
         place.refuse(words, failed.__contains__, f"{{}} {fault}; {_suggestion(doubtful)}")
+    if "ISO8601" in whole:
+        _refuse_some_zones(words, place, present)
     first, *_, last = [*whole.values()] * 2
     fault = f"in {{}}, day and month could be swapped; {_suggestion([*whole])}"
     place.refuse(words, set(texts[first != last]).__contains__, fault)
     place_among_present = np.cumsum(np.bincount(words.codes) > 0) - 1
     return first.asi8[place_among_present[words.codes]]
+
+
+def _refuse_some_zones(words: Words, place: Place, present: list[str]) -> None:
+    """Refuse times without a zone beside times with one. One of each length is looked at."""
+    examples = [present[0], present[-1], *{len(text): text for text in present}.values()]
+    if len({bool(_ZONE.search(text)) for text in examples}) > 1:
+        fault = "{} has no time zone, and other times have; write all with theirs, or all without"
+        place.refuse(words, lambda text: not _ZONE.search(text), fault)
 
 
 def _fitting(text: str, dates: list[str]) -> list[str]:

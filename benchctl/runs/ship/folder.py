@@ -32,6 +32,12 @@ def holds_run(folder: Path) -> bool:
     return "family" in _record(folder)
 
 
+def recorded_columns(folder: Path, dataset: str) -> list[str] | None:
+    """List a table's features, as a run has recorded them since format 3."""
+    columns: list[str] | None = _record(folder).get("data", {}).get(dataset, {}).get("columns")
+    return columns
+
+
 def check_new(out: Path, origin: Path, names: Iterable[str] = ()) -> OwnedFolder:
     """Refuse a folder in which anything but an earlier such model would be replaced."""
     if out.resolve() in (origin.resolve(), (origin / "models").resolve()):

@@ -8,6 +8,7 @@ import numpy as np
 
 from benchctl.base.errors import InputError, printable
 from benchctl.data.newrows import NewRows
+from benchctl.data.tables.spellings import known_groups
 from benchctl.model.scored import Scored
 from benchctl.saved.batch import TRAINED, Batch
 from benchctl.saved.predictor import SavedModel
@@ -46,7 +47,8 @@ def held_out(
             "or leave those out with --drop-seen"
         )
     if rows.groups is not None and len(trained_groups):
-        is_known = np.array([*map(set(trained_groups).__contains__, rows.groups)])
+        known = known_groups(set(rows.groups), set(trained_groups))
+        is_known = np.array([*map(known.__contains__, rows.groups)])
         batch.left_out["are of a group that the model was trained on"] = is_known
     return batch.scored[batch.counted], batch.notes("do not count")
 

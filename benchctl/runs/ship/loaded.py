@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 
 BEST = "best"
 READING = ("encoding", "decimal", "index_base", "keep_column")  # the options for new rows
-_OF_REFIT = (*READING, "jobs", "max_memory", "timeout", "quiet")
+_OF_REFIT = (*READING, "ignore_column", "jobs", "max_memory", "timeout", "quiet")
 
 
 def load_model(
@@ -75,7 +75,7 @@ def refit(
     keywords are the command's options.
     """
     from benchctl.report.folder.files import read_folder
-    from benchctl.runs.ship import choice
+    from benchctl.runs.ship import choice, origin
     from benchctl.runs.ship.folder import holds_run
 
     folder, wanted = Path(dir), dict(where or {})
@@ -87,7 +87,8 @@ def refit(
         wanted.setdefault("tau", tau)  # the row that was tuned for this limit
     method, wanted = _resolve_best(entries, folder, method, wanted)
     entry = (choice.unsaved_entry if is_unsaved else choose)(entries, method, repeat, wanted)
-    return _refit(folder, entry, Path(out), data, tau, delta, trust, options)
+    columns = None if data is None else origin.columns_of(folder, entry, trust)
+    return _refit(folder, entry, columns, Path(out), data, tau, delta, trust, options)
 
 
 def _home(models: Path) -> Path:
@@ -112,6 +113,7 @@ def _resolve_best(
 def _refit(
     folder: Path,
     entry: Entry,
+    columns: list[str] | None,
     out: Path,
     data: Any,
     tau: float | None,
@@ -129,7 +131,7 @@ def _refit(
         raise InputError(f"{entry.trial['name']} has no result ({entry.status}: {entry.message})")
     check_new(out, folder)
     entry = with_run_facts(entry, folder)
-    model, new, changes = refitted(folder, entry, data, tau, delta, trust, options)
+    model, new, changes = refitted(folder, entry, columns, data, tau, delta, trust, options)
     more = carried_experiment(folder, out, entry.trial["dataset"], changes)
     write_new(out, folder, "refit", new, model, more)
     return LoadedModel(model, new, Reading(), out, trust)
@@ -156,7 +158,10 @@ class LoadedModel(SavedModel):
         **options: Any,
     ) -> "LoadedModel":
         """Train the method with its tuned parameters on all rows, and return the new model."""
-        return _refit(self._home, self._entry, Path(out), data, tau, delta, self._trust, options)
+        columns = self._preparation.form.columns
+        return _refit(
+            self._home, self._entry, columns, Path(out), data, tau, delta, self._trust, options
+        )
 
     def evaluate(
         self,

@@ -28,9 +28,9 @@ from benchctl.options.domains import CODE
 from benchctl.report.folder.experiment import EXPERIMENT
 from benchctl.runs.experiment_file import read_runs
 from benchctl.runs.request import Request
-from benchctl.runs.ship.folder import carried_experiment
+from benchctl.runs.ship.folder import carried_experiment, recorded_columns
 from benchctl.saved.predictor import SavedModel
-from benchctl.saved.store import Entry
+from benchctl.saved.store import Entry, models_folder, read_model
 
 log = logging.getLogger(__name__)
 
@@ -59,6 +59,13 @@ def without_data(folder: Path, dataset: str) -> Iterator[Request]:
             Path(scratch, name).parent.mkdir(parents=True, exist_ok=True)
             Path(scratch, name).write_bytes(content)
         yield request_of(Path(scratch) if files else folder, dataset)
+
+
+def columns_of(folder: Path, entry: Entry, trust: bool) -> list[str] | None:
+    """List a table's features as the model has them, or else as the run's record does."""
+    if entry.files and (preparation := read_model(models_folder(folder), entry, trust).preparation):
+        return preparation.form.columns
+    return recorded_columns(folder, entry.trial["dataset"])
 
 
 def users_metric(folder: Path, entry: Entry, trust: bool) -> dict[str, Metric]:
@@ -106,9 +113,10 @@ def training_rows(saved: SavedModel, folder: Path) -> tuple[SeenRows, Array]:
         splits = SplitInfos(dataset, options, "none")
         split = splits.get(entry.trial["repeat"], entry.trial.get("fold"), False)
         rows = split.plan.rows(dataset)[0]
-    hashes, counts = np.unique(row_hashes(saved._preparation(raw, rows)), return_counts=True)
+    X = saved._preparation(raw, rows)
+    hashes, counts = np.unique(row_hashes(X, is_rounded=True), return_counts=True)
     chance = 0.0 if dataset.copies_are_related else counts[counts > 1].sum() / len(rows)
-    seen = SeenRows(hashes, float(chance))
+    seen = SeenRows(hashes, float(chance), is_rounded=True)
     if not entry.group_column:
         return seen, np.empty(0, object)
     reading = vars(Reading.of(options)) | {

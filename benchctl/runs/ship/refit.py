@@ -16,6 +16,7 @@ from benchctl.data.dataset import Dataset
 from benchctl.data.labels import label_text
 from benchctl.data.part import Source
 from benchctl.data.splitter import GroupSplitter
+from benchctl.data.tables.table import listed, name_key
 from benchctl.experiment.family import AnyFamily, baseline_rows
 from benchctl.experiment.method_list import MethodList
 from benchctl.experiment.pipeline import run_trials
@@ -50,13 +51,17 @@ _REMEDY = "name the rows to train on with --data"
 def refitted(
     folder: Path,
     entry: Entry,
+    columns: list[str] | None,
     data: Source,
     tau: float | None,
     delta: float | None,
     trust: bool,
     overrides: dict[str, Any],
 ) -> tuple[Model, Entry, dict[str, Any]]:
-    """Return the new model, its entry, and what has changed in its experiment file."""
+    """Return the new model, its entry, and what has changed in its experiment file.
+
+    Other `data` must have the `columns` that the run's table had, if those are known.
+    """
     entry = _limited(entry, tau, delta)
     with (
         _request(folder, entry.trial["dataset"], data) as request,
@@ -65,6 +70,8 @@ def refitted(
         options = _options(request.options, entry, overrides)
         _require_trust(options, trust)
         dataset, raw = _load(request, options, entry, data)
+        if data is not None:
+            _refuse_other_columns(dataset, columns)
         if is_drift(dataset):
             raise InputError(f"{dataset.name}: it is one stream, all of which the run has played")
         family = family_of(request.family, _on_all_rows(options, dataset), request.places)
@@ -80,6 +87,8 @@ def refitted(
     if trial.split.plan.reserve_negatives and not family.reserves_negatives(trial.setting):
         model, new = _with_umbrella(model, new, trial, raw)
     changes = {} if data is None else _other_data(data) | {"sha256": {dataset.name: dataset.sha256}}
+    if overrides.get("ignore_column"):
+        changes["ignore_column"] = list(options.ignore_column)
     return model, new, changes
 
 
@@ -130,9 +139,9 @@ def _options(options: Options, entry: Entry, overrides: dict[str, Any]) -> Optio
         changes |= {
             each.name: entry.trial[each.name] for each in fields(options) if each.name in _LIMIT
         }
-    if kept := overrides.get("keep_column"):
-        kept = options.keep_column + Options(keep_column=kept).keep_column
-        overrides = overrides | {"keep_column": kept}
+    for each in filter(overrides.get, ("keep_column", "ignore_column")):
+        added = getattr(Options(**{each: overrides[each]}), each)
+        overrides = overrides | {each: getattr(options, each) + added}
     return replace(options, **changes | overrides)
 
 
@@ -152,11 +161,33 @@ def _load(request: Request, options: Options, entry: Entry, data: Source) -> tup
         except InputError as error:
             raise InputError(f"{error}; {_REMEDY}") from None
     [(name, source)] = name_sources([data]).items()
-    dataset, raw = origin.load(name, source, options, entry)
+    try:
+        dataset, raw = origin.load(name, source, options, entry)
+    except InputError as error:
+        cause, is_of_labels, _ = str(error).partition("; give --positive")
+        remedy = "; spell the labels as the run's data did" if is_of_labels else ""
+        raise InputError(cause + remedy) from None
     if list(dataset.classes) != entry.classes:
         shown = [", ".join(map(label_text, each[:9])) for each in (dataset.classes, entry.classes)]
         log.warning("%s has the classes %s, where the run had %s", name, *shown)
     return dataset, raw
+
+
+def _refuse_other_columns(dataset: Dataset, trained: list[str] | None) -> None:
+    """Refuse other features than those with which the method was tuned and measured."""
+    if trained is None:
+        return
+    then, now = ({name_key(n): n for n in each} for each in (trained, dataset.form.columns or []))
+    if missing := [then[key] for key in then if key not in now]:
+        raise InputError(
+            f"{dataset.name}: the run's features {listed(missing)} are not among its own; add "
+            "them, or start a new run"
+        )
+    if added := [now[key] for key in now if key not in then]:
+        raise InputError(
+            f"{dataset.name}: it has columns that the run did not measure ({listed(added)}); "
+            "leave them out with --ignore-column, or start a new run"
+        )
 
 
 def _on_all_rows(options: Options, dataset: Dataset) -> Options:

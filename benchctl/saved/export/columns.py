@@ -5,7 +5,7 @@ from collections import Counter
 
 import numpy as np
 
-from benchctl.data.tables.table import category_key, code_spellings
+from benchctl.data.tables.spellings import category_key, code_spellings
 from benchctl.model.preparation import Preparation
 from benchctl.model.scaling import Scaling
 from benchctl.saved.columns import numeric_columns
