@@ -262,12 +262,12 @@ def keeping_copies_together(y: Array, copies: Array | None) -> Splitter:
     return CopySplitter(y, first[block])
 
 
-def stratified_sample(y: Array, n_rows: int, rng: np.random.Generator) -> Array:
-    """Draw `n_rows` sorted positions. A rare class keeps up to five rows, and at least one."""
+def stratified_sample(y: Array, n_rows: int, rng: np.random.Generator, least: int = 5) -> Array:
+    """Draw `n_rows` sorted positions. A rare class keeps up to `least` rows, and at least one."""
     if len(y) <= n_rows:
         return np.arange(len(y))
     classes = sorted((np.flatnonzero(y == label) for label in np.unique(y)[::-1]), key=len)
-    drawn, least, left, n_left = [], min(max(n_rows // len(classes), 1), 5), n_rows, len(y)
+    drawn, least, left, n_left = [], min(max(n_rows // len(classes), 1), least), n_rows, len(y)
     for rows in classes:
         drawn.append(rng.permutation(rows)[: max(round(left * len(rows) / n_left), least)])
         left, n_left = left - len(drawn[-1]), n_left - len(rows)

@@ -21,9 +21,11 @@ from benchctl.experiment.trial import (
     run_job,
 )
 from benchctl.methods.method import Method, Parameter, Recipe
+from benchctl.numerics.classes import n_classes
 
 R = TypeVar("R")
 
+_RARE_ROWS = 100
 INNER_FOLDS = 3
 _PLATEAU = 1e-3  # the relative difference within which two losses show no slope
 
@@ -174,8 +176,12 @@ def _edge_note(name: str, value: Any, parameter: Parameter) -> str:
 
 
 def tuning_folds(splitter: Splitter, n_rows: int, seed: int) -> list[Division]:
-    """Draw the (kept, held-out) training rows on which every method is tuned."""
-    rows = stratified_sample(splitter.y, n_rows, stream(seed, "tuning rows"))
+    """Draw the (kept, held-out) training rows on which every method is tuned.
+
+    A rare class gets more than its share, since a few of its rows would favour a constant model.
+    """
+    least = max(min(_RARE_ROWS, n_rows // 40, n_rows // (2 * n_classes(splitter.y))), 5)
+    rows = stratified_sample(splitter.y, n_rows, stream(seed, "tuning rows"), least)
     folds = splitter[rows].inner_folds(INNER_FOLDS, stream(seed, "tuning folds"))
     return [(rows[kept], rows[held]) for kept, held in folds]
 
