@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from benchctl.runs.ship.loaded import LoadedModel
 
 READING = flags.declared_options("encoding", "decimal", "index_base", "keep_column")
-_HEADER = b"row,id,score,"
 
 Folder = Annotated[
     str, typer.Argument(metavar="DIR", help="From a run with --save, or refit or threshold.")
@@ -51,12 +50,13 @@ def predict(
         from benchctl.data.tables.columns import frame_of
         from benchctl.metrics.columns import PREDICTIONS
         from benchctl.report.folder.csvfile import csv_blocks
-        from benchctl.runs.ship.files import check_target, write_file
+        from benchctl.runs.ship.files import check_target, header, write_file
         from benchctl.saved.stream import Predictions
 
         path, target = located(data), Path(out) if out else None
         if target:
-            check_target(target, _HEADER, "earlier predictions", overwrite, path)
+            ours = header(["row", "id", "score", "probability", "predicted"], "probability_")
+            check_target(target, ours, "earlier predictions", overwrite, path)
         columns = {column.name: column for column in PREDICTIONS}
         with opened(folder, choice(method, where, repeat, trust, parsed)) as model:
             blocks = Predictions(model, path)

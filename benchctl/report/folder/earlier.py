@@ -1,18 +1,36 @@
 """Keep a folder's last run under earlier/N when another takes its place."""
 
+import hashlib
 import logging
 import os
 import shutil
 import tempfile
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
 from benchctl.report.folder.experiment import EXPERIMENT, move_paths
-from benchctl.report.folder.ownership import OwnedFolder
+from benchctl.report.folder.ownership import Content, OwnedFolder
 
 log = logging.getLogger(__name__)
 
 EARLIER = "earlier"
+
+
+def editable_hashes(files: Mapping[str, Content]) -> dict[str, str]:
+    """Hash the files that a user may go on to edit: the experiment, and copies of their code."""
+    return {
+        name: hashlib.sha256(content).hexdigest()
+        for name, content in files.items()
+        if isinstance(content, bytes) and name.endswith((EXPERIMENT, ".py"))
+    }
+
+
+def is_edited(folder: OwnedFolder, hashes: Mapping[str, str]) -> bool:
+    """Tell whether writing the folder again would lose an edit to one of those."""
+    at_risk = [name for name in folder.ours.intersection(hashes) if not folder.is_kept(name)]
+    present = {n: (folder.path / n).read_bytes() for n in at_risk if (folder.path / n).is_file()}
+    return not editable_hashes(present).items() <= hashes.items()
 
 
 def keep_earlier(folder: OwnedFolder, command: str) -> None:

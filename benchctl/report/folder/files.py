@@ -16,7 +16,7 @@ from benchctl.base.errors import InputError, describe
 from benchctl.base.storage import locked
 from benchctl.report.declared import Record, columns_of, identity
 from benchctl.report.folder.csvfile import read_csv, write_csv
-from benchctl.report.folder.earlier import keep_earlier
+from benchctl.report.folder.earlier import editable_hashes, is_edited, keep_earlier
 from benchctl.report.folder.migrate import FORMAT_VERSION, migrated_record, migrated_table
 from benchctl.report.folder.ownership import PAPER, RECORD, Content, OwnedFolder
 from benchctl.report.folder.scorefile import SCORES, read_scores, write_scores
@@ -146,10 +146,13 @@ def write_folder(
         spared = (owned.ours - shown - _DATA_FILES) | {_PREDICTIONS}
     elif earlier and _holds_same_run(folder, earlier, found):
         spared = {name for name in owned.ours if name.startswith((_MODELS, _PREDICTIONS))}
+        if not overwrite and is_edited(owned, earlier.get("editable", {})):
+            keep_earlier(owned, earlier["command"])
     elif earlier and not overwrite:
         keep_earlier(owned, earlier["command"])
     run = _record(found, earlier if spared else {})
     run |= {"presented": sorted(shown), "pictures": earlier.get("pictures", {})}
+    run["editable"] = (earlier.get("editable", {}) if is_rereport else {}) | editable_hashes(files)
     owned.commit(files, (owned.ours - spared - shown) | set(DOCUMENTS), run)
     return owned, replace(found, run=run)
 

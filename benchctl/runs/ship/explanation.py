@@ -9,13 +9,13 @@ from benchctl.metrics.metric import METRICS
 from benchctl.report.figures.chart import Axis, Chart, Panel, Rule, Series, Style
 from benchctl.report.figures.render import rendering
 from benchctl.report.figures.styles import BLUE, DOTTED, GREY
-from benchctl.runs.ship.files import check_target, is_marked, write_file, write_table
+from benchctl.runs.ship.files import check_target, header, is_marked, write_file, write_table
 from benchctl.saved.explain import COLUMNS, Explanation
 
 log = logging.getLogger(__name__)
 
 _MOST_DRAWN = 20
-_WEIGHTS_HEADER = b"column,value,weight"
+_WEIGHTS_HEADER = header(["column", "value"], "weight")
 _TEXT, _AFTER_HEADER = b"tEXtSoftware\0benchctl explain", 33  # a PNG's chunk, and its place
 _PNG_MARK = (len(_TEXT) - 4).to_bytes(4) + _TEXT + zlib.crc32(_TEXT).to_bytes(4)
 
@@ -27,7 +27,7 @@ def _beside(out: Path) -> tuple[Path, Path]:
 
 def check_files(out: Path, data: Any, overwrite: bool, has_weights: bool) -> None:
     what = "an earlier explanation"
-    check_target(out, ",".join(COLUMNS).encode(), what, overwrite, data)
+    check_target(out, header(COLUMNS, "weight"), what, overwrite, data)
     figure, weights = _beside(out)
     check_target(figure, _PNG_MARK, what, overwrite, data, _AFTER_HEADER)
     if has_weights:

@@ -16,7 +16,7 @@ from benchctl.metrics.metric import METRICS, Metric
 from benchctl.model import Model
 from benchctl.options.domains import one_of, whole
 from benchctl.options.shared import Options
-from benchctl.runs.ship.files import check_target, is_marked, write_file, write_table
+from benchctl.runs.ship.files import check_target, header, is_marked, write_file, write_table
 from benchctl.saved.batch import Batch
 from benchctl.saved.choose import choose
 from benchctl.saved.predictor import SavedModel
@@ -178,8 +178,7 @@ class LoadedModel(SavedModel):
         known = self._metrics()
         limits = limits_of([fail] if isinstance(fail, str) else fail, known)
         if out:
-            header = ",".join(COLUMNS).encode()
-            check_target(Path(out), header, "an earlier evaluation", overwrite, data)
+            check_target(Path(out), header(COLUMNS), "an earlier evaluation", overwrite, data)
         # A column that `predict` would refuse is one that has moved.
         rows = self._grouped_rows(data, group_column, keep_column=(EVERY_COLUMN,))
         found = evaluate(Batch.of(self, rows, self._model.seen), limits, known)
