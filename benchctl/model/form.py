@@ -16,6 +16,7 @@ class Header:
     has_text_labels: bool
     decimal: str | None = None  # the mark of a file whose separator is not the comma
     kept: list[str] = field(default_factory=list)  # the columns that --keep-column named
+    decimal_given_for: str | None = None  # the file's separator, if --decimal named its mark
 
 
 @dataclass(frozen=True)

@@ -115,7 +115,7 @@ def hash_as_csr(digest: Any, X: Matrix) -> None:
 def row_hashes(X: Matrix, first_column: int = 0, is_rounded: bool = False) -> Array:
     """Hash each row to 64 bits, alike if dense or sparse. A dense X may start further right.
 
-    Rounded values keep 32 binary digits, or nearly ten decimal ones.
+    Rounded values keep 25 binary digits, or over seven decimal ones.
     """
     hashes = np.empty(X.shape[0], np.uint64)
 
@@ -142,8 +142,8 @@ def _mixed(values: Array, keys: Array, is_rounded: bool) -> Array:
     """Scramble each value's bits with its column's odd key. Zero stays zero."""
     bits = (values + 0.0).view(np.uint64)  # adding 0 turns -0 into 0
     if is_rounded:
-        bits += np.uint64(2**19)
-        bits >>= np.uint64(20)
+        bits += np.uint64(2**27)
+        bits >>= np.uint64(28)
     else:
         bits ^= bits >> np.uint64(32)
     bits *= keys

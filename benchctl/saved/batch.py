@@ -41,12 +41,7 @@ class Batch:
         hashes = saved._each_row(rows, seen.hashes_of if seen else row_hashes)
         trained, remarks = training_rows(seen, seen and seen.matches(hashes))
         left_out = unusable_labels(saved, labels) | trained
-        is_unknown = left_out.get(_UNKNOWN, np.False_)
-        if 2 * is_unknown.sum() > np.sum(~left_out[_UNLABELLED]):
-            raise InputError(
-                f"{rows.path}: most of its labels, such as {label_text(labels[is_unknown][0])}, "
-                f"are not among the model's ({listed_labels(saved._labels)}); spell them so"
-            )
+        _refuse_other_labels(saved, rows.path, labels, left_out)
         y = coded(labels, tuple(entry.classes))
         groups = _groups(rows, y, None if seen and seen.chance else hashes)
         scored = scored_by(model, entry, Scored(y, scores, groups=groups))
@@ -100,6 +95,21 @@ def unusable_labels(saved: SavedModel, labels: Array) -> dict[str, Array]:
         is_known = pd.Series(labels, dtype=labels.dtype).isin(saved._labels).to_numpy()
         found[_UNKNOWN] = ~is_known & ~is_missing
     return found
+
+
+def _refuse_other_labels(
+    saved: SavedModel, path: str, labels: Array, left_out: dict[str, Array]
+) -> None:
+    """Refuse unknown labels that are the most, or that stand in the place of a whole class."""
+    if not (is_unknown := left_out.get(_UNKNOWN, np.zeros(0, bool))).any():
+        return
+    known = labels[~is_unknown & ~left_out[_UNLABELLED]]
+    if is_unknown.sum() > len(known) or len(set(known)) < 2:
+        raise InputError(
+            f"{path}: {is_unknown.sum():,} of its labels, such as "
+            f"{label_text(labels[is_unknown][0])}, are not among the model's "
+            f"({listed_labels(saved._labels)}); spell them so"
+        )
 
 
 def _groups(rows: NewRows, y: Array, hashes: Array | None) -> Array | None:

@@ -51,6 +51,8 @@ def test_a_code_is_known_as_any_writer_spells_it(codes, spellings):
         ({}, 'a,b\n"1,234",2.5\n2,"3,7"\n', "thousands separator"),
         ({"sep": ";", "decimal": ","}, "a\tb\n1.234\t2\n", "thousands separator"),
         ({"sep": "\t"}, "a;b\n1,234;2\n", "thousands separator"),
+        ({}, 'a,b\n"0,25",1.200\n', "thousands separator"),
+        ({"sep": ";", "decimal": ","}, "a;b;version\n1;1.200;2.5\n", "thousands separator"),
         ({}, "id;note;a;b\nk7;hello; world;1;2\n", ":2: the row has 5 fields"),
         ({}, "a,b\n1,2\n,,,\n3,4\n", ":3: the row has 4 fields"),
         ({}, "a,b,y,note\n1,2,,x\n,,,\n3,4,,\n", ":3: every cell is empty"),
@@ -119,12 +121,13 @@ def test_an_unknown_label_is_not_taken_for_a_class_named_other(third):
     model, later = load_model("run"), labelled(("cat", "other"), 1)
     later.loc[:9, "y"] = "bird"
     assert "10 of 300 rows have a label that training never saw" in model.evaluate(later).notes[0]
-    with pytest.raises(InputError, match="most of its labels, such as bird"):
+    with pytest.raises(InputError, match="300 of its labels, such as bird"):
         model.evaluate(later.assign(y="bird"))
 
 
 def test_training_rows_are_known_with_fifteen_digits():
-    run_klr(rows := labelled((1, 0)), label_column="y", **LOGISTIC)
+    rows = labelled((1, 0)).eval("a = 48.137 + a / 100")
+    run_klr(rows, label_column="y", **LOGISTIC)
     [note, *_] = load_model("run").evaluate(new(rows.to_csv(float_format="%.15g"))).notes
     assert note.startswith("200 of 300 rows are training rows")
 
@@ -163,8 +166,32 @@ def test_groups_are_known_in_another_files_spelling(old, later):
         load_model("run").threshold(path, 0.05)
 
 
-def test_groups_that_one_file_tells_apart_by_case_stay_apart():
-    assert known_groups({"a", "B"}, {"A", "b", "B"}) == {"B": "B"}
+@pytest.mark.parametrize(
+    ("names", "known", "pairs"),
+    [
+        ({"a", "B"}, {"A", "b", "B"}, {"B": "B"}),  # case tells the known ones apart
+        ({"7", "007", "x", "X"}, {"07", "08"}, {"7": "07", "007": "07"}),
+        ({"1.10"}, {"1.1"}, {}),
+    ],
+)
+def test_groups_are_paired_unless_their_spelling_tells_them_apart(names, known, pairs):
+    assert known_groups(names, known) == pairs
+
+
+@pytest.mark.parametrize("later", [("yes", "no"), (1, -1)])
+def test_a_class_under_another_name_is_refused(later):
+    run_klr(labelled((1, 0)), label_column="y", **LOGISTIC)
+    rows = labelled(later, 1).sort_values("y")[100:]
+    with pytest.raises(InputError, match="are not among the model's"):
+        load_model("run").evaluate(rows)
+
+
+def test_a_named_decimal_mark_holds_for_files_with_the_same_separator():
+    model = trained({"sep": ";", "decimal": ","}, decimal=",")
+    expected = model.decision_function([[2316.5, 1200]])
+    np.testing.assert_allclose(model.decision_function(new("a;b\n2.316,5;1.200\n")), expected)
+    with pytest.raises(InputError, match="thousands separator"):
+        model.predict(new("a\tb\n2\t1.200\n"))
 
 
 def test_labels_whose_index_is_in_another_order_are_refused():

@@ -21,6 +21,7 @@ from benchctl.data.tables.columns import Place, Words, numbers
 from benchctl.data.tables.layout import Kind, Layout, find_layout, unnamed
 from benchctl.data.tables.table import Table, TableColumn, Wanted, too_large
 from benchctl.data.text import count_of, read_chunks
+from benchctl.model.form import Header
 
 _BLOCK_BYTES, _COLUMN_BYTES = 2**23, 2**13
 
@@ -30,10 +31,10 @@ class _WrongGuess(Exception):
 
 
 def read_delimited(
-    path: str, wanted: Wanted, reading: Reading, usual_decimal: str | None = None
+    path: str, wanted: Wanted, reading: Reading, trained: Header | None = None
 ) -> Iterator[Table]:
     """Read a file that should have the `wanted` columns, as one table or in blocks."""
-    read = partial(_tables, path, wanted, reading, usual_decimal)
+    read = partial(_tables, path, wanted, reading, trained)
     try:
         yield from read(may_guess=os.path.isfile(path) and not reading.is_in_blocks)
     except _WrongGuess:
@@ -41,11 +42,11 @@ def read_delimited(
 
 
 def _tables(
-    path: str, wanted: Wanted, reading: Reading, usual_decimal: str | None, may_guess: bool
+    path: str, wanted: Wanted, reading: Reading, trained: Header | None, may_guess: bool
 ) -> Iterator[Table]:
     chunks = read_chunks(path, reading.encoding)
     first = next(chunks, b"")
-    layout = find_layout(path, first.decode(), wanted, reading.decimal, usual_decimal, may_guess)
+    layout = find_layout(path, first.decode(), wanted, reading.decimal, trained, may_guess)
     body = b"".join(first.split(b"\n", layout.n_lines)[layout.n_lines :])
     file = _File(path, layout, chain([body], chunks))
     parts, lines = [list[TableColumn]() for _ in layout.names], [np.empty(0, int)]
@@ -76,8 +77,9 @@ def _table(
             name = name or unnamed(at)
             place = Place(name, where, layout.decimal, layout.is_decimal_given)
             columns[name] = partial(_joined, pieces, place if layout.kinds[at].is_numeric else None)
-    decimal = layout.decimal if layout.separator != "," or reading.decimal else None
-    return Table(path, columns, len(lines), where, decimal, layout.is_decimal_given)
+    return Table(
+        path, columns, len(lines), where, layout.separator, layout.decimal, layout.is_decimal_given
+    )
 
 
 class _File:

@@ -55,10 +55,19 @@ def labels(words: Words, place: Place, are_text: bool | None) -> Array:
 
 
 def new_labels(words: Words, place: Place, classes: Collection[Label], are_text: bool) -> Array:
-    """Read the labels of new rows as training spelt them. A missing one becomes "" or NaN."""
+    """Read the labels of new rows as training spelt them. A missing one becomes "" or NaN.
+
+    Among classes that are numbers, a word is kept, as a label that training never saw.
+    """
     if not are_text:
-        plain = words.mapped(lambda v: v if is_plain(v) else _TRUTHS.get(v.lower(), ""))
-        return numbers(plain, place)
+        words = words.mapped(lambda value: _TRUTHS.get(value.lower(), value))
+        found = numbers(words.mapped(lambda value: value if is_plain(value) else ""), place)
+        is_unknown = np.isnan(found) & ~unlabelled(words, ())
+        if not (classes and is_unknown.any()):
+            return found
+        return np.where(
+            np.isnan(found), np.where(is_unknown, words.texts(), ""), found.astype(object)
+        )
     known = [*map(str, classes)]
     truths = {_TRUTHS.get(each.lower()): each for each in known}
     if truths.keys() == {"0", "1"}:

@@ -15,6 +15,7 @@ from typing import TypeAlias
 from benchctl.base.errors import InputError
 from benchctl.data.tables.columns import GAPS, PLAIN, THOUSANDS, is_plain
 from benchctl.data.tables.table import Wanted, check_names, name_key
+from benchctl.model.form import Header
 
 _SEPARATORS = ",;\t|"
 _SAMPLE_ROWS, _TITLE_LINES = 1000, 20
@@ -43,7 +44,7 @@ class Layout:
     n_lines: int  # up to and with the header
     names: list[str]  # "" where the header has none
     kinds: list[Kind]
-    may_have_gap_rows: bool  # these are new rows, with no id, label or the like in each
+    may_have_gap_rows: bool  # these are new rows, with no id, label or the like in nearly all
 
 
 def records(lines: Iterable[str], separator: str) -> Iterator[Record]:
@@ -57,12 +58,12 @@ def find_layout(
     text: str,
     wanted: Wanted,
     decimal: str | None,
-    usual_decimal: str | None,
+    trained: Header | None,
     may_guess: bool,
 ) -> Layout:
     """Find the layout whose header has most of the `wanted` names.
 
-    `decimal` is the mark that the user named, and `usual_decimal` that of the training file.
+    `decimal` is the mark that the user named, and `trained` tells of the training file.
     A caller that can start again `may_guess`, since numbers are parsed much faster than text.
     """
     keys = set(map(name_key, wanted.names))
@@ -94,11 +95,13 @@ def find_layout(
         set() if wanted.is_verbatim(name or unnamed(at)) else set(own) - set(GAPS)
         for at, (name, own) in enumerate(zip(names, cells))
     ]
-    mark = decimal or _decimal_mark(separator, names, columns, wanted, usual_decimal)
+    used = [values for name, values in zip(names, columns) if not wanted.is_ignored(name)]
+    mark, is_given = (decimal, True) if decimal else _decimal_mark(separator, used, trained)
     kinds = [_kind(*each, mark, wanted, may_guess) for each in zip(names, columns)]
-    is_marked = any(all(own) for name, own in zip(names, cells) if not wanted.is_feature(name))
+    others = (own for name, own in zip(names, cells) if not wanted.is_feature(name))
+    is_marked = any(own.count("") <= len(own) / 10 for own in others)
     may_have_gap_rows = bool(wanted.features) and not is_marked
-    return Layout(separator, mark, bool(decimal), line, names, kinds, may_have_gap_rows)
+    return Layout(separator, mark, is_given, line, names, kinds, may_have_gap_rows)
 
 
 def unnamed(at: int) -> str:
@@ -144,13 +147,18 @@ def _has_row_names(sample: list[Record], n_names: int, separator: str, text: str
 
 
 def _decimal_mark(
-    separator: str, names: list[str], columns: list[set[str]], wanted: Wanted, usual: str | None
-) -> str:
-    """Choose the decimal mark. `numbers` refuses the other wherever it may separate thousands."""
-    if separator == ",":  # where a quoted 3,7 is as likely a list as a number
-        used = [values for name, values in zip(names, columns) if not wanted.is_ignored(name)]
-        return _proven_mark(used, ".,") or "."
-    return _proven_mark(columns, ",.") or usual or _likely_mark(separator, columns)
+    separator: str, columns: list[set[str]], trained: Header | None
+) -> tuple[str, bool]:
+    """Choose the decimal mark, and tell whether it is the one that the user named for such files.
+
+    If not, `numbers` refuses the other mark wherever it may separate thousands.
+    """
+    # Between commas, a quoted 3,7 is as likely a list as a number.
+    proven = _proven_mark(columns, ".," if separator == "," else ",.")
+    usual = trained.decimal if trained else None
+    if trained and usual and trained.decimal_given_for == separator and proven in (None, usual):
+        return usual, True
+    return proven or ("." if separator == "," else usual or _likely_mark(separator, columns)), False
 
 
 def _proven_mark(columns: list[set[str]], marks: str) -> str | None:

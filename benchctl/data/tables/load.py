@@ -55,7 +55,7 @@ def load_tables(name: str, source: Source, reading: Reading) -> Loaded:
     header = _header(train, columns, y, reading)
     tables, parts = [train], [features.part_of(train, header, columns, y, positions)]
     for rows, apart in given[1:]:
-        [test] = _open(f"{name} (test)", rows, _wanted(header, special), reading, header.decimal)
+        [test] = _open(f"{name} (test)", rows, _wanted(header, special), reading, header)
         test, y, positions = _labelled(test, apart, reading, parts[0].y)
         as_trained = features.AsTrained(header, *features.known(header, parts[0].X))
         columns = as_trained.columns(test)
@@ -88,7 +88,7 @@ def read_new_table(
     """
     special = [name for name in (header.label, header.id, reading.group_column) if name]
     rows, as_trained = _as_table(source, header), features.AsTrained(header, *known)
-    for table in _open("X", rows, _wanted(header, special), reading, header.decimal):
+    for table in _open("X", rows, _wanted(header, special), reading, header):
         y = np.zeros(table.n_rows)
         if label := table.find(header.label):
             words, place = table.words(label), table.place(label)
@@ -133,7 +133,7 @@ def _wanted(header: Header, special: list[str]) -> Wanted:
 
 
 def _open(
-    name: str, source: Any, wanted: Wanted, reading: Reading, usual_decimal: str | None = None
+    name: str, source: Any, wanted: Wanted, reading: Reading, trained: Header | None = None
 ) -> Iterable[Table]:
     if is_frame(source):
         return [table_of_frame(name, source, wanted)]
@@ -141,7 +141,7 @@ def _open(
         raise InputError(f"{name}: the training rows are a table, so give these as one too")
     if is_parquet(source):
         return read_parquet(os.fspath(source), wanted, reading)
-    return read_delimited(os.fspath(source), wanted, reading, usual_decimal)
+    return read_delimited(os.fspath(source), wanted, reading, trained)
 
 
 def _row_names(table: Table, reading: Reading) -> set[str]:
@@ -208,14 +208,16 @@ def _header(table: Table, columns: dict[str, TableColumn], y: Array, reading: Re
             f"{MAX_ALL_CATEGORIES:,} in all; leave it out with --ignore-column, or carry it along "
             "with --id-column"
         )
+    is_given = table.is_decimal_given
     return Header(
         numeric=[name for name in columns if name not in sizes],
         text=list(sizes),
         label=table.find(reading.label_column),
         id=table.find(reading.id_column),
         has_text_labels=y.dtype == object,
-        decimal=table.decimal,
+        decimal=table.decimal if table.separator not in (None, ",") or is_given else None,
         kept=list(reading.keep_column),
+        decimal_given_for=table.separator if is_given else None,
     )
 
 

@@ -4,10 +4,11 @@ import re
 from collections.abc import Collection
 from decimal import Decimal
 
-from benchctl.data.tables.columns import PLAIN, Words
+from benchctl.data.tables.columns import Words
 from benchctl.data.tables.table import name_key, tidy
 
 _PADDED = re.compile(r"^(-?\d+)[.,]0$|^(\d{4}-\d\d-\d\d)[ T]00:00:00$")
+_WHOLE = re.compile(r"\d+|\d+(\.\d+)?[eE]\+\d\d")  # R writes 100000 as 1e+05
 
 
 def plain_code(text: str) -> str:
@@ -15,10 +16,10 @@ def plain_code(text: str) -> str:
     return _PADDED.sub(r"\1\2", tidy(text))
 
 
-def code_spellings(text: str) -> list[str]:
-    """List the texts that have this one's plain code."""
-    code, endings = plain_code(text), ("", ".0", ",0", " 00:00:00", "T00:00:00")
-    return [code + ending for ending in endings if plain_code(code + ending) == code]
+def code_endings(code: str) -> tuple[str, ...]:
+    """List what may be added to a plain code."""
+    endings = ("", ".0", ",0", " 00:00:00", "T00:00:00")
+    return tuple(ending for ending in endings if plain_code(code + ending) == code)
 
 
 def category_key(text: str) -> str:
@@ -39,14 +40,17 @@ def respelt(words: Words, known: Collection[str]) -> Words:
 def known_groups(names: Collection[str], known: Collection[str]) -> dict[str, str]:
     """Pair the groups of one file with those of another, such as 00007 with 7, or p7 with P7.
 
-    If a file holds two such spellings, they tell its groups apart, and only equal names are paired.
+    Some names differ by case alone. So only equal ones are paired, unless far more are alike across
+    the files than within the known one.
     """
-    own, theirs = ({_group_key(name): name for name in each} for each in (names, known))
-    if len(own) < len(names) or len(theirs) < len(known):
-        return {name: name for name in set(names) & set(known)}
-    return {own[key]: theirs[key] for key in own.keys() & theirs.keys()}
+    equal = {name: name for name in set(names) & set(known)}
+    by_key = {_group_key(name): name for name in sorted(known)}
+    alike = {
+        name: by_key[key] for name in set(names) - set(known) if (key := _group_key(name)) in by_key
+    }
+    by_chance = (1 - len(by_key) / max(len(known), 1)) * len(names)
+    return equal | alike if len(alike) > 4 * by_chance else equal
 
 
 def _group_key(name: str) -> Decimal | str:
-    is_number = len(name) < 20 and PLAIN["."].fullmatch(name)
-    return Decimal(name) if is_number else category_key(name.removesuffix("+00:00"))
+    return Decimal(name) if _WHOLE.fullmatch(name) else category_key(name.removesuffix("+00:00"))

@@ -63,7 +63,8 @@ class Table:
     columns: dict[str, Callable[[], TableColumn]]  # each is converted only if it is asked for
     n_rows: int
     where: Callable[[int], str]
-    decimal: str | None = None  # of a file whose separator is not the comma
+    separator: str | None = None
+    decimal: str = "."
     is_decimal_given: bool = False
 
     @cached_property
@@ -92,7 +93,7 @@ class Table:
         return words.mapped(spelling)
 
     def place(self, name: str) -> Place:
-        return Place(printable(name), self.where, self.decimal or ".", self.is_decimal_given)
+        return Place(printable(name), self.where, self.decimal, self.is_decimal_given)
 
     def without(self, is_dropped: Array) -> "Table":
         rows = np.flatnonzero(~is_dropped)

@@ -1,11 +1,11 @@
 """Turn an ONNX file's inputs into prepared rows, as `Preparation` does."""
 
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 
 import numpy as np
 
-from benchctl.data.tables.spellings import category_key, code_spellings
+from benchctl.data.tables.spellings import category_key, code_endings, plain_code
 from benchctl.model.preparation import Preparation
 from benchctl.model.scaling import Scaling
 from benchctl.saved.columns import numeric_columns
@@ -24,25 +24,31 @@ def category_codes(text: Value, categories: list[str]) -> Value:
     """
     uses = Counter(map(category_key, categories))
     lone = {
-        place: code_spellings(name)
-        for place, name in enumerate(categories)
-        if uses[category_key(name)] == 1
+        at: plain_code(name) for at, name in enumerate(categories) if uses[category_key(name)] == 1
     }
-    spellings = [lone.get(place, [name]) for place, name in enumerate(categories)]
-    if sum(len(each) for own in spellings for each in own) > _MOST_PATTERN_LETTERS:
-        cases = (str, str.lower, str.upper, str.title)
-        keys = {case(each): at for case in cases for at, own in lone.items() for each in own}
+    if sum(map(len, categories)) > _MOST_PATTERN_LETTERS:
+        keys = {
+            case(code + ending): at
+            for case in (str, str.lower, str.upper, str.title)
+            for at, code in lone.items()
+            for ending in code_endings(code)
+        }
         keys |= {name: place for place, name in enumerate(categories)}
         return text.op(
             "LabelEncoder", keys_strings=[*keys], values_int64s=[*keys.values()], default_int64=-1
         )
-    patterns = [
-        "|".join(_pattern(each, place in lone) for each in own)
-        for place, own in enumerate(spellings)
-    ]
+    by_endings = defaultdict[str, dict[int, str]](dict)
+    for at, name in enumerate(categories):
+        endings = code_endings(lone[at]) if at in lone else ("",)
+        either = "|".join(_pattern(each, in_any_case=False) for each in endings)
+        by_endings[either][at + 1] = _pattern(lone.get(at, name), at in lone)
     codes = text.graph.constant(-1)
     for bit in (2**power for power in range(len(categories).bit_length())):
-        some = "|".join(each for number, each in enumerate(patterns, 1) if number & bit)
+        some = "|".join(
+            f"(?:{'|'.join(starts)})(?:{either})"
+            for either, patterns in by_endings.items()
+            if (starts := [each for number, each in patterns.items() if number & bit])
+        )
         matches = text.op("RegexFullMatch", pattern=f"{_BLANKS}(?:{some}){_BLANKS}")
         codes += matches.cast(WHOLE) * bit
     return codes
