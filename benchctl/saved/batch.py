@@ -108,7 +108,7 @@ def _refuse_other_labels(
         raise InputError(
             f"{path}: {is_unknown.sum():,} of its labels, such as "
             f"{label_text(labels[is_unknown][0])}, are not among the model's "
-            f"({listed_labels(saved._labels)}); spell them so"
+            f"({listed_labels(saved._labels)}); spell them so, or leave them empty"
         )
 
 
