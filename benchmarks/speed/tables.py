@@ -51,6 +51,7 @@ def measure():
         mixed(n_rows).to_csv(f"{name}.csv", index=False)
     yield "## A million rows"
     yield from _commands()
+    yield from _with_records()
     yield from _reading()
 
 
@@ -92,6 +93,20 @@ def _commands():
     {seconds(unit)}. The commands run on all cores, with nothing cached.""")
     yield targets(*rows)
     yield table(["peak memory", "100,000 rows", "a million"], sizes)
+
+
+def _with_records():
+    rng, frame = np.random.default_rng(1), mixed(10**6)
+    times = pd.to_datetime(rng.integers(16 * 10**8, 17 * 10**8, len(frame)), unit="s")
+    late = np.where(frame.index < 5000, np.nan, frame.x5)
+    frame = frame.assign(order=frame.index.map("A{:08}".format), time=times, x4=(frame.x4 > 0) * 1)
+    frame.assign(x5=late, c4=frame.c4 + ", north").to_csv("records.csv", index=False)
+    fit, predict, _ = _lines("records")
+    lines = [f"{fit} --id-column order --ignore-column time", predict]
+    runs = {line: partial(_seconds, "-m", "benchctl", *line.split()) for line in lines}
+    fitted, scored = map(seconds, race(runs, N_ROUNDS).values())
+    yield prose(f"""With an id for each row, an ignored time, a quoted category, a column of 0 and 1
+    and one that begins with gaps, that `klr` takes {fitted}, and `predict` {scored}.""")
 
 
 def _reading():
