@@ -143,7 +143,9 @@ def hard_rows(case):
     return np.ones_like(X) if case == "equal rows" else X, y
 
 
-@pytest.mark.parametrize("run", [run_online, run_klr, run_fpl])
+@pytest.mark.parametrize(
+    "run", [run_klr, *(pytest.param(run, marks=pytest.mark.slow) for run in (run_online, run_fpl))]
+)
 @pytest.mark.parametrize(
     "case",
     [

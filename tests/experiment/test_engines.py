@@ -16,6 +16,7 @@ from tests.support import assert_same_tables, by_spec, wait_until, write_code, w
 pytestmark = pytest.mark.workers
 
 
+@pytest.mark.slow
 def test_workers_have_one_blas_thread_and_a_lone_large_fit_has_all():
     write_code(
         "spy.py",

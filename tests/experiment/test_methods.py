@@ -105,6 +105,7 @@ FAULTY = """
 """
 
 
+@pytest.mark.slow
 def test_a_method_that_fails_in_any_way_keeps_its_row_and_the_others_finish(toy):
     write_code("f.py", FAULTY)
     reasons = {

@@ -46,6 +46,7 @@ def error_with(column, monkeypatch):
 
 @pytest.mark.workers
 @pytest.mark.parametrize("way", WAYS)
+@pytest.mark.slow
 def test_a_changed_input_is_computed_again(way, toy, monkeypatch):
     write_code("m.py", METHOD.format(WAYS[way]))
     (wrong, _), (right, _), (again, is_cached) = (error_with(j, monkeypatch) for j in (1, 0, 0))

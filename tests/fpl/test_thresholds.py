@@ -15,6 +15,7 @@ from benchctl.numerics.expansion import Expansion
 from tests.support import blobs, real
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:w = 0 is optimal")
 @parametrize_with_checks([TauFPL(threshold_rule="oob")])  # their data are too few for the umbrella
 def test_scikit_learns_checks(estimator, check):

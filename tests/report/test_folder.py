@@ -125,6 +125,7 @@ def test_a_full_disk_leaves_the_earlier_results_whole(toy, monkeypatch):
     assert run_klr(toy, tune=0).results["cached"].all()
 
 
+@pytest.mark.slow
 def test_merged_runs_equal_one_run_and_unlike_runs_are_refused(toy):
     options = {"tune": 0, "repeats": 2}
     run_online(toy, method="dom", out="a", **options)

@@ -97,6 +97,7 @@ def test_what_the_file_names_is_gathered_and_goes_with_its_line(run_file):
     assert [path.name for path in Path("out").glob("*.png")] == ["curve.png"]
 
 
+@pytest.mark.slow
 def test_what_report_adds_is_made_again_by_a_rerun(toy):
     command = ["klr", toy, "--method=logistic", "--tune=0", "-c1", "-c9", "--out=out"]
     invoke(*command)

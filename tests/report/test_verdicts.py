@@ -87,6 +87,7 @@ def test_runs_that_differ_in_their_features_are_compared_and_other_labels_are_no
     assert [each.exit_code for each in ends] == [1, 2]
 
 
+@pytest.mark.slow
 def test_merged_runs_take_several_figures_and_tables_and_no_number_is_cut(toy):
     for name, nodes in (("a", [2, 3, 4, 5, 6]), ("b", [7, 8, 9, 10, 11, 12])):
         run_online(toy, method="daol", nodes=nodes, baseline=False, tune=0, out=name, plots=False)
